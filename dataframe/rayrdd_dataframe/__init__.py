@@ -1,0 +1,1 @@
+"""Spark's data model and the query compiler. It knows neither Ray nor RDDs."""

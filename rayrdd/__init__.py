@@ -1,0 +1,39 @@
+"""Spark's programming model in Python, on Ray, with no JVM."""
+
+# Pickled records name their classes by these modules, so every process must have loaded them.
+from rayrdd import resultiterable, sql, statcounter  # noqa: F401
+from rayrdd.aliasing import replace_pyspark
+from rayrdd.core.accumulators import Accumulator, AccumulatorParam
+from rayrdd.core.broadcast import Broadcast
+from rayrdd.core.conf import SparkConf
+from rayrdd.core.context import SparkContext
+from rayrdd.core.files import SparkFiles
+from rayrdd.core.properties import InheritableThread, inheritable_thread_target
+from rayrdd.core.rdd import RDD, RDDBarrier
+from rayrdd.core.storagelevel import StorageLevel
+from rayrdd.core.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskContext
+from rayrdd.serializers import CPickleSerializer, MarshalSerializer
+from rayrdd.version import __version__
+from rayrdd_dataframe.row import Row
+
+__all__ = [
+    "RDD",
+    "Accumulator",
+    "AccumulatorParam",
+    "BarrierTaskContext",
+    "BarrierTaskInfo",
+    "Broadcast",
+    "CPickleSerializer",
+    "InheritableThread",
+    "MarshalSerializer",
+    "RDDBarrier",
+    "Row",
+    "SparkConf",
+    "SparkContext",
+    "SparkFiles",
+    "StorageLevel",
+    "TaskContext",
+    "__version__",
+    "inheritable_thread_target",
+    "replace_pyspark",
+]

@@ -1,0 +1,77 @@
+"""Making `import pyspark` give rayrdd."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from rayrdd.errors import PySparkException
+from rayrdd.version import SPARK_VERSION
+
+_REPLACED = ("pyspark", "py4j")
+# Modules that cannot simply be rayrdd's own: what they forward to, and what they add.
+_STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
+    "pyspark": ("rayrdd", {"__version__": SPARK_VERSION}),
+    "pyspark.version": (None, {"__version__": SPARK_VERSION}),
+    "py4j": (None, {}),
+    # PySpark programs catch a failed job under these names.
+    "py4j.protocol": (None, {"Py4JJavaError": PySparkException, "Py4JError": PySparkException}),
+}
+
+
+class _Redirect(MetaPathFinder, Loader):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] not in _REPLACED:
+            return None
+        if name in _STAND_INS or (name.startswith("pyspark.") and _exists(_own_name(name))):
+            return ModuleSpec(name, self, is_package=True)
+        raise ModuleNotFoundError(f"rayrdd does not support the module {name}", name=name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name not in _STAND_INS:
+            # The import system hands out what it finds here, so classes keep one identity.
+            sys.modules[name] = importlib.import_module(_own_name(name))
+            return
+        forwarded, additions = _STAND_INS[name]
+        if forwarded:
+            own = importlib.import_module(forwarded)
+            vars(module).update({key: getattr(own, key) for key in own.__all__})
+            vars(module).update(__all__=own.__all__, __file__=own.__file__)
+            vars(module)["__getattr__"] = lambda key: getattr(own, key)
+        vars(module).update(additions)
+
+
+_REDIRECT = _Redirect()
+
+
+def replace_pyspark() -> None:
+    """Make `import pyspark...` give rayrdd from now on, here and in every task.
+
+    Call it before the code that imports PySpark: in a notebook's first cell, or in `conftest.py`.
+    """
+    if is_pyspark_replaced():
+        return
+    for name in [name for name in sys.modules if name.partition(".")[0] in _REPLACED]:
+        del sys.modules[name]
+    sys.meta_path.insert(0, _REDIRECT)
+
+
+def is_pyspark_replaced() -> bool:
+    return _REDIRECT in sys.meta_path
+
+
+def _own_name(name: str) -> str:
+    return "rayrdd" + name.removeprefix("pyspark")
+
+
+def _exists(name: str) -> bool:
+    try:
+        return importlib.util.find_spec(name) is not None
+    except ModuleNotFoundError:
+        return False

@@ -1,0 +1,5 @@
+"""The names of `pyspark.broadcast`."""
+
+from rayrdd.core.broadcast import Broadcast
+
+__all__ = ["Broadcast"]

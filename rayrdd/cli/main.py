@@ -1,0 +1,111 @@
+"""`rayrdd submit` and `rayrdd shell`."""
+
+import argparse
+import code
+import contextlib
+import os
+import signal
+import sys
+import traceback
+import types
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+
+from rayrdd.aliasing import replace_pyspark
+from rayrdd.cli.options import add_options, settings_of
+from rayrdd.core.conf import system_properties
+from rayrdd.engine.tracebacks import is_own_file
+from rayrdd.errors import PySparkException
+from rayrdd.sql import SparkSession
+from rayrdd.version import SPARK_VERSION, __version__
+from rayrdd_storage.paths import resolve
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    system_properties.update(settings_of(options), SPARK_SUBMIT="true")
+    replace_pyspark()
+    # An exit that unwinds, so that an unfinished write is cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        if options.command == "shell":
+            _shell()
+        else:
+            # argparse would drop a `--` of the script's own from any other kind of argument.
+            script, *script_arguments = options.script
+            if not os.path.isfile(script):
+                parser.error(f"there is no script {script}")
+            _submit(script, script_arguments)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except Exception as error:
+        _report(error)
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rayrdd", description="Run PySpark programs on Ray, with no JVM."
+    )
+    version = f"rayrdd {__version__} (the API of PySpark {SPARK_VERSION})"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(dest="command", required=True)
+    submit = commands.add_parser(
+        "submit",
+        help="run an unchanged PySpark script",
+        usage="rayrdd submit [options] SCRIPT [ARGS ...]",
+        epilog="spark-submit's options for the JVM, such as --driver-memory, are accepted.",
+        allow_abbrev=False,
+    )
+    add_options(submit)
+    submit.add_argument("script", nargs=argparse.PARSER, help="the script and its arguments")
+    add_options(commands.add_parser("shell", help="open a prompt with sc and spark"))
+    return parser
+
+
+def _submit(script: str, arguments: list[str]) -> None:
+    """Run the script as `python SCRIPT` would. It stays `__main__` for its threads and at exit."""
+    path = os.path.abspath(script)
+    sys.argv[:] = [script, *arguments]
+    # The script imports its --py-files before it makes a context.
+    listed = filter(None, system_properties.get("spark.submit.pyFiles", "").split(","))
+    extras = [os.path.dirname(one) if one.endswith(".py") else one for one in map(resolve, listed)]
+    sys.path[:1] = [os.path.dirname(os.path.realpath(path)), *extras]
+    loader = SourceFileLoader("__main__", path)
+    module = _new_main()
+    vars(module).update(__file__=path, __loader__=loader)
+    exec(loader.source_to_code(loader.get_data(path), path), vars(module))
+
+
+def _shell() -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  (Importing it gives the prompt its history.)
+    sys.path[:1] = [""]
+    system_properties.setdefault("spark.app.name", "PySparkShell")
+    spark = SparkSession.builder.getOrCreate()
+    scope = vars(_new_main())
+    scope.update(spark=spark, sc=spark.sparkContext)
+    banner = f"rayrdd {__version__} on {spark.sparkContext.master}. `sc` and `spark` are ready."
+    code.interact(banner, local=scope, exitmsg="")
+
+
+def _new_main() -> types.ModuleType:
+    sys.modules["__main__"] = module = types.ModuleType("__main__")
+    return module
+
+
+def _report(error: Exception) -> None:
+    """Print a traceback without the launcher's frames, nor ours where we raised on purpose."""
+    report = traceback.TracebackException.from_exception(error)
+    frames = list(report.stack)
+    while frames and is_own_file(frames[0].filename):
+        del frames[0]
+    if isinstance(error, PySparkException):
+        frames = [frame for frame in frames if not is_own_file(frame.filename)]
+    report.stack[:] = frames
+    print("".join(report.format()), end="", file=sys.stderr)

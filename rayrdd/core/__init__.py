@@ -1,0 +1,1 @@
+"""SparkContext, RDD, and the variables that tasks share."""

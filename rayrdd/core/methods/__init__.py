@@ -1,0 +1,1 @@
+"""The methods of `RDD`, by family. Each class builds on the one before it."""

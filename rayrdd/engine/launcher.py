@@ -1,0 +1,74 @@
+"""Tasks as Ray sees them: submitting one, reading its report, killing it."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from rayrdd.engine.blocks import Block
+from rayrdd.engine.connection import Connection
+from rayrdd.engine.executor import run_tasks
+from rayrdd.engine.messages import Cause, Failure, Report, TaskSpec
+from rayrdd.engine.tracebacks import Raised
+
+_CAUSES = (
+    (ray.exceptions.OutOfMemoryError, Cause.OUT_OF_MEMORY),
+    (ray.exceptions.ObjectStoreFullError, Cause.OUT_OF_MEMORY),
+    (ray.exceptions.OutOfDiskError, Cause.DISK_FULL),
+    (ray.exceptions.NodeDiedError, Cause.NODE_DIED),
+    (ray.exceptions.ObjectLostError, Cause.NODE_DIED),
+)
+# Ray would rebuild only the lost blocks of a task, and so mix two runs of a random function.
+_task = ray.remote(max_retries=0)(run_tasks)
+
+
+class Launched:
+    """One task, or a bundle of tiny ones, that Ray has been given."""
+
+    def __init__(self, stream: Any, node: str) -> None:
+        self._stream = stream
+        self._node = node
+
+    def when_done(self, callback: Callable[[], None]) -> None:
+        """`callback` runs on one of Ray's threads."""
+        self._stream.completed().future().add_done_callback(lambda _: callback())
+
+    def kill(self) -> None:
+        # Without force, a task that sleeps or is inside a native call would go on.
+        ray.cancel(self._stream, force=True, recursive=False)
+
+    def reports(self) -> list[Report]:
+        """The outcomes, once it is done, with streamed blocks as refs. A crash gives one."""
+        *refs, last = self._stream
+        try:
+            reports: list[Report] = pickle.loads(ray.get(last))
+        except ray.exceptions.RayError as error:
+            cause = next((cause for kind, cause in _CAUSES if isinstance(error, kind)), None)
+            failure = Failure(cause or Cause.WORKER_DIED, [Raised(str(error), [])])
+            return [Report(self._node, failure=failure)]
+        for report in reports:
+            for output in (report.output, *report.kept.values()):
+                for blocks in output.blocks.values():
+                    blocks[:] = [
+                        Block(refs[one.where], one.size) if isinstance(one.where, int) else one
+                        for one in blocks
+                    ]
+        return reports
+
+
+class Launcher:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._placed: dict[tuple[str, int], Any] = {}
+
+    def launch(self, specs: list[TaskSpec], node: str) -> Launched:
+        key = (node, specs[0].info.cpus)
+        if key not in self._placed:
+            self._placed[key] = _task.options(
+                num_cpus=specs[0].info.cpus,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
+                runtime_env=self._connection.runtime_env,
+            )
+        return Launched(self._placed[key].remote(specs), node)

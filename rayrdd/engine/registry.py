@@ -1,0 +1,157 @@
+"""The lineage registry: where every cached partition and map output is, and what it came from."""
+
+import itertools
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from rayrdd.engine import blocks
+from rayrdd.engine.lineage import Dataset, Stage, Vertex, ancestry
+from rayrdd.engine.messages import Output
+
+
+@dataclass(eq=False)
+class Copy:
+    """One partition's output on one node."""
+
+    owner: int
+    partition: int
+    node: str
+    output: Output
+    serial: int = field(default_factory=itertools.count().__next__)
+
+    @property
+    def blocks(self) -> list[blocks.Block]:
+        return [block for some in self.output.blocks.values() for block in some]
+
+
+@dataclass(eq=False)
+class Entry:
+    """What is known of one stage or cached dataset. All but `copies` outlives a loss."""
+
+    vertex: "weakref.ref[Vertex]"
+    copies: dict[int, list[Copy]] = field(default_factory=dict)
+    checksums: dict[int, int] = field(default_factory=dict)
+    sizes: dict[int, int] = field(default_factory=dict)
+    #: The partitions whose accumulator updates have been applied.
+    counted: set[int] = field(default_factory=set)
+
+
+class Registry:
+    """Used by the scheduler's thread alone. The recipe for any block is its vertex's lineage.
+
+    `collected(id)` is called, on any thread, when nothing refers to a vertex any more.
+    """
+
+    def __init__(self, collected: Callable[[int], None]) -> None:
+        self._collected = collected
+        self._entries: dict[int, Entry] = {}
+        self._by_serial: dict[int, Copy] = {}
+        #: For each node, the copies that count against its cache, least recently used first.
+        self.in_cache: dict[str, dict[Copy, None]] = defaultdict(dict)
+        self.cached_bytes: dict[str, Counter[int]] = defaultdict(Counter)
+
+    def entry(self, vertex: Vertex) -> Entry:
+        if (entry := self._entries.get(vertex.id)) is None:
+            id, collected = vertex.id, self._collected
+            entry = self._entries[id] = Entry(weakref.ref(vertex, lambda _: collected(id)))
+        return entry
+
+    def vertex(self, id: int) -> Vertex | None:
+        entry = self._entries.get(id)
+        return entry.vertex() if entry else None
+
+    def copies(self, id: int, partition: int) -> list[Copy]:
+        entry = self._entries.get(id)
+        return entry.copies.get(partition, []) if entry else []
+
+    def missing(self, stage: Stage) -> list[int]:
+        present = self.entry(stage).copies
+        return [index for index in range(stage.dataset.num_partitions) if index not in present]
+
+    def is_complete(self, stage: Stage) -> bool:
+        return len(self.entry(stage).copies) == stage.dataset.num_partitions
+
+    def add(self, vertex: Vertex, partition: int, node: str, output: Output) -> Copy:
+        copy = Copy(vertex.id, partition, node, output)
+        self.entry(vertex).copies.setdefault(partition, []).append(copy)
+        self._by_serial[copy.serial] = copy
+        return copy
+
+    def add_map_output(self, stage: Stage, partition: int, node: str, output: Output) -> bool:
+        """Returns whether it differs from an earlier output of that task, since lost."""
+        self.add(stage, partition, node, output)
+        checksums = self.entry(stage).checksums
+        differs = checksums.get(partition, output.checksum) != output.checksum
+        checksums[partition] = output.checksum
+        return differs
+
+    def charge(self, copy: Copy) -> None:
+        """Count a copy against its node's cache."""
+        self.in_cache[copy.node][copy] = None
+        self.cached_bytes[copy.node][copy.owner] += copy.output.size
+
+    def discharge(self, copy: Copy) -> None:
+        if copy in self.in_cache[copy.node]:
+            del self.in_cache[copy.node][copy]
+            held = self.cached_bytes[copy.node]
+            held[copy.owner] -= copy.output.size
+            if not held[copy.owner]:
+                del held[copy.owner]
+
+    def touch(self, copy: Copy) -> None:
+        order = self.in_cache[copy.node]
+        if copy in order:
+            order[copy] = order.pop(copy)
+
+    def cached_partitions(self) -> list[tuple[Dataset, Copy]]:
+        """One copy of every cached partition."""
+        return [
+            (dataset, copies[0])
+            for entry in self._entries.values()
+            if isinstance(dataset := entry.vertex(), Dataset)
+            for copies in entry.copies.values()
+        ]
+
+    def drop(self, serial: int, *, node_is_alive: bool = True) -> None:
+        if (copy := self._by_serial.pop(serial, None)) is None:
+            return
+        self.discharge(copy)
+        copies = self._entries[copy.owner].copies
+        copies[copy.partition].remove(copy)
+        if not copies[copy.partition]:
+            del copies[copy.partition]
+        if copy.output.on_disk and node_is_alive:
+            blocks.delete_files(copy.blocks)
+
+    def drop_all(self, id: int) -> None:
+        entry = self._entries.get(id)
+        for copy in [copy for some in entry.copies.values() for copy in some] if entry else ():
+            self.drop(copy.serial)
+
+    def forget(self, id: int) -> None:
+        self.drop_all(id)
+        self._entries.pop(id, None)
+
+    def clear(self) -> None:
+        """Let go of every ref. Files are left, for whoever deletes the scratch folders."""
+        for table in (self._entries, self._by_serial, self.in_cache, self.cached_bytes):
+            table.clear()
+
+    def lose_node(self, node: str) -> None:
+        for copy in list(self._by_serial.values()):
+            if copy.node == node and not all(isinstance(b.where, bytes) for b in copy.blocks):
+                self.drop(copy.serial, node_is_alive=False)
+
+    def invalidate_after(self, changed: Stage, running: Iterable[Vertex]) -> set[Vertex]:
+        """Drop everything derived from `changed`, and return all vertices that depend on it."""
+        known = [vertex for entry in self._entries.values() if (vertex := entry.vertex())]
+        stale: set[Vertex] = {changed}
+        for vertex in ancestry([*known, *running]):
+            if not stale.isdisjoint(vertex.parents):
+                stale.add(vertex)
+                self.drop_all(vertex.id)
+                if vertex.id in self._entries:
+                    self._entries[vertex.id].checksums.clear()
+        return stale - {changed}

@@ -1,0 +1,5 @@
+"""The names of `pyspark.files`."""
+
+from rayrdd.core.files import SparkFiles
+
+__all__ = ["SparkFiles"]

@@ -1,0 +1,5 @@
+"""The names of `pyspark.sql.types`."""
+
+from rayrdd_dataframe.row import Row
+
+__all__ = ["Row"]

@@ -1,0 +1,97 @@
+"""Running one program under either engine, and watching its memory."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+HERE = Path(__file__).resolve().parent
+PYSPARK = "pyspark==4.3.0"
+MEGABYTE = 1 << 20
+
+
+def rayrdd_command(program, *settings):
+    options = [part for setting in settings for part in ("--conf", setting)]
+    return [sys.executable, "-m", "rayrdd", "submit", *options, str(HERE / program)]
+
+
+def pyspark_command(program, python=None):
+    """PySpark lives in an environment of its own, and needs Java 17."""
+    if python is None:
+        folder = HERE.parents[1] / ".venv-pyspark"
+        python = str(folder / "bin" / "python")
+        if not (folder / "bin" / "pyspark").exists():
+            print(f"Installing {PYSPARK} into {folder} ...", file=sys.stderr)
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run([python, "-m", "pip", "install", "-q", PYSPARK, "numpy"], check=True)
+    return ["env", f"PYSPARK_PYTHON={python}", python, str(HERE / program)]
+
+
+class Program:
+    """A child that runs one job for each line that it is sent, and answers with a line of JSON."""
+
+    def __init__(self, command, preexec_fn=None):
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"},
+            preexec_fn=preexec_fn,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
+
+    def ask(self, job):
+        print(job, file=self.process.stdin, flush=True)
+        if not (answer := self.process.stdout.readline()):
+            raise SystemExit(f"{job} failed under {' '.join(self.process.args)}")
+        return json.loads(answer)
+
+    def ask_watching_memory(self, job, *, whole_tree=True):
+        """The answer, and the peak in MB. Sampling takes time, so use it on untimed runs."""
+        peak = 0
+        done = threading.Event()
+
+        def watch():
+            nonlocal peak
+            while not done.wait(0.05):
+                peak = max(peak, self.memory(whole_tree=whole_tree))
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            answer = self.ask(job)
+        finally:
+            done.set()
+            watcher.join()
+        return answer, max(peak, self.memory(whole_tree=whole_tree))
+
+    def memory(self, *, whole_tree=True):
+        """MB in use, with shared pages counted once where the system can tell."""
+        total = 0
+        with contextlib.suppress(psutil.Error):
+            driver = psutil.Process(self.process.pid)
+            for process in [driver, *(driver.children(recursive=True) if whole_tree else ())]:
+                with contextlib.suppress(psutil.Error):
+                    info = process.memory_full_info()
+                    total += getattr(info, "pss", info.rss) if whole_tree else info.rss
+        return total // MEGABYTE
+
+
+def print_table(header, rows):
+    cells = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    for first, *rest in cells:
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")

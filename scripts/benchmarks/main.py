@@ -1,0 +1,54 @@
+"""Time rayrdd, beside PySpark where there is something to compare, on generated data."""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import rdd_suite
+import resilience_suites
+
+SUITES = {
+    "rdd": rdd_suite.run,
+    "cache": resilience_suites.cache_fractions,
+    "beyond-memory": resilience_suites.beyond_memory,
+    "wide": resilience_suites.wide_shuffle,
+    "churn": resilience_suites.cache_churn,
+}
+DEFAULT_SUITES = ["rdd", "cache"]
+
+
+def main():
+    listing = "\n".join(f"  {name:15}{suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description=__doc__,
+        epilog=f"suites (by default, {' and '.join(DEFAULT_SUITES)}):\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", default=DEFAULT_SUITES)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the input's size")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the generated data")
+    parser.add_argument("--repeats", type=int, default=3, help="timed runs, after one to warm up")
+    parser.add_argument("--master", default="local[2]")
+    parser.add_argument("--only", nargs="+", default=[], metavar="JOB", help="run just these jobs")
+    parser.add_argument(
+        "--pyspark-python", help="a Python that has PySpark; by default, one is set up here"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.suites) - SUITES.keys():
+        parser.error(f"there is no suite {', '.join(unknown)}")
+
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    passed = True
+    for name in options.suites:
+        print(f"\n{name}: {SUITES[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+            passed &= SUITES[name](options, Path(folder))
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

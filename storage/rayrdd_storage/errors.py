@@ -1,0 +1,9 @@
+"""What can be wrong with a file, beyond what `OSError` already says."""
+
+
+class FormatError(ValueError):
+    """A file's contents cannot be read as asked. The message names the file and the cause."""
+
+
+class UnsupportedError(NotImplementedError):
+    """A file system, compression or format that rayrdd does not handle."""

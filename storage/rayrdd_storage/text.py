@@ -1,0 +1,146 @@
+"""Text files. A line ends at LF, CRLF or CR, and at nothing else."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from rayrdd_storage import compression
+from rayrdd_storage.batches import batches
+from rayrdd_storage.errors import FormatError
+from rayrdd_storage.splits import Split
+
+# Small enough to stay in the processor's cache, and for `first()` to read little.
+_READ_CHARACTERS = 1 << 16
+_LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_BOM = "\ufeff"
+_STATELESS = re.compile(r"utf-8$|ascii$|iso8859-|cp125\d$")
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How bytes become text; `encoding` and `errors` mean what they mean to `open`."""
+
+    encoding: str = "utf-8"
+    errors: str = "strict"
+
+    def __post_init__(self) -> None:
+        codecs.lookup(self.encoding)
+        codecs.lookup_error(self.errors)
+
+    def can_split(self, path: str) -> bool:
+        """Whether a reader can find a line's start from any byte of this file."""
+        stateless = _STATELESS.match(codecs.lookup(self.encoding).name)
+        return not compression.is_compressed(path) and bool(stateless)
+
+
+def read_lines(split: Split, decoding: Decoding | None) -> Iterator[list[Any]]:
+    """Lists of the lines that start after `split.start` and no later than `split.stop`.
+
+    The file's first line belongs to its first split. With no `decoding`, lines are bytes.
+    """
+    if decoding:
+        yield from _decoded_lines(split, decoding, _BOM)
+        return
+    for lines in _decoded_lines(split, Decoding("latin-1"), _BOM.encode().decode("latin-1")):
+        yield [line.encode("latin-1") for line in lines]
+
+
+def read_whole(path: str, decoding: Decoding | None) -> str | bytes:
+    """A file's text, with its line endings as they are."""
+    with compression.open_for_reading(path) as file:
+        data = file.read()
+    if not decoding:
+        return data
+    try:
+        return data.decode(decoding.encoding, decoding.errors).removeprefix(_BOM)
+    except UnicodeError as error:
+        raise _undecodable(path, decoding, error) from None
+
+
+def write_lines(path: str, records: Iterable[object]) -> None:
+    """Write one line a record: bytes as they are, anything else as its `str` in UTF-8."""
+    with compression.open_for_writing(path) as file:
+        for batch in batches(records):
+            file.write(_joined(batch))
+            file.write(b"\n")
+
+
+def _joined(records: list[Any]) -> bytes:
+    kinds = set(map(type, records))
+    if not any(issubclass(kind, str | bytes) for kind in kinds):
+        return "\n".join(map(str, records)).encode()
+    if kinds == {str}:
+        return "\n".join(records).encode()
+    return b"\n".join(map(_as_bytes, records))
+
+
+def _as_bytes(record: object) -> bytes:
+    if isinstance(record, bytes):
+        return record
+    return (record if isinstance(record, str) else str(record)).encode()
+
+
+def _decoded_lines(split: Split, decoding: Decoding, bom: str) -> Iterator[list[str]]:
+    path = split.file.path
+    with compression.open_for_reading(path) as file:
+        whole = split.start == 0 and split.stop == split.file.size
+        source = file if whole else io.BufferedReader(_OwnedLines(file, split))
+        reader = io.TextIOWrapper(source, decoding.encoding, decoding.errors, newline=None)
+        reader._CHUNK_SIZE = _READ_CHARACTERS  # type: ignore[attr-defined]
+        skip = bom if split.start == 0 else ""
+        try:
+            while text := reader.read(_READ_CHARACTERS):
+                lines = (text + reader.readline()).removeprefix(skip).split("\n")
+                skip = ""
+                if not lines[-1]:
+                    lines.pop()
+                yield lines
+        except UnicodeError as error:
+            raise _undecodable(path, decoding, error) from None
+
+
+class _OwnedLines(io.RawIOBase):
+    """The bytes of the lines that a split owns."""
+
+    def __init__(self, file: BinaryIO, split: Split) -> None:
+        start = _next_line(file, split.start) if split.start else 0
+        self._left = _next_line(file, split.stop) - start
+        self._file = file
+        file.seek(start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._file.readinto(memoryview(buffer)[: self._left])  # type: ignore[attr-defined]
+        self._left -= count
+        return count
+
+
+def _next_line(file: BinaryIO, position: int) -> int:
+    """Where the first line that starts after `position` starts, or else the file's end."""
+    while True:
+        file.seek(position)
+        window = file.read(_READ_CHARACTERS)
+        if end := _LINE_END.search(window):
+            return position + end.end()
+        if len(window) < _READ_CHARACTERS:
+            return position + len(window)
+        position += len(window) - 1  # A final CR may be half of a CRLF.
+
+
+def _undecodable(path: str, decoding: Decoding, error: UnicodeError) -> FormatError:
+    place = path
+    if _STATELESS.match(codecs.lookup(decoding.encoding).name):
+        with compression.open_for_reading(path) as file:
+            lines = io.TextIOWrapper(file, decoding.encoding, "surrogateescape")
+            number = next((n for n, line in enumerate(lines, 1) if _UNDECODED.search(line)), None)
+        place = f"{path}, line {number},"
+    return FormatError(
+        f"{place} is not valid {decoding.encoding} ({getattr(error, 'reason', error)}). Name the "
+        "file's encoding, as in encoding='cp1252', or pass errors='replace' to mark the bad bytes"
+    )
