@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 import ray
 
-from rayrdd.engine import barrier, blocks, closure, printing, tracebacks
+from rayrdd.engine import barrier, blocks, closure, printing, quick_json, tracebacks
 from rayrdd.engine.blocks import Block, BlockLost, OnDisk
 from rayrdd.engine.messages import (
     Cause,
@@ -53,6 +53,7 @@ def run_tasks(specs: list[TaskSpec]) -> Iterator[bytes]:
     last of them are left unstarted, and have no report.
     """
     gc.set_threshold(*_GC_THRESHOLDS)
+    quick_json.install()
     reports: list[Report] = []
     streamed = count()
     deadline = time.monotonic() + 2 * BUNDLE_SECONDS

@@ -13,8 +13,9 @@ from typing import Any
 
 _POINTER = 8
 _SAMPLES = 8
+_WIDE_SAMPLES = 32
 _MAX_DEPTH = 8
-_MAX_OBJECTS = 2000
+_MAX_OBJECTS = 20_000
 _FLAT = frozenset({int, float, bool, type(None)})
 _SHARED = (type, ModuleType, FunctionType)
 
@@ -39,22 +40,34 @@ def heap_size(value: object, seen: set[int], depth: int = 0) -> int:
     return size + sum(heap_size(field, seen, depth + 1) for field in _fields(value))
 
 
-def total_size(items: Collection[Any]) -> int:
-    """Bytes held by a collection's items, judged from a few that are spread evenly over it."""
-    return _POINTER * len(items) + _contents(items, set(), 0, samples=4 * _SAMPLES)
+def total_size(items: list[Any]) -> int:
+    """Bytes held by a list, judged from a few items that are spread evenly over it."""
+    return _POINTER * len(items) + _scaled(_spread(items, _WIDE_SAMPLES), len(items), set(), 0)
 
 
-def _contents(items: Collection[Any], seen: set[int], depth: int, samples: int = _SAMPLES) -> int:
-    stride = max(1, len(items) // samples)
-    picked: Sequence[Any]
-    if isinstance(items, list):
-        picked = items[::stride]
-    else:
-        # Stepping through a nested set or dict costs as much as it is long, so take its head.
-        picked = list(islice(items, 0, None, stride) if depth == 0 else islice(items, 2 * samples))
-    if not picked:
-        return 0
-    return sum([heap_size(item, seen, depth + 1) for item in picked]) * len(items) // len(picked)
+def table_size(table: dict[Any, Any]) -> int:
+    """Bytes held by a dict, judged from a few entries that are spread evenly over it."""
+    stride = max(1, len(table) // _WIDE_SAMPLES)
+    # Not from the very first: that is often the hottest key, and stands for no other.
+    keys = list(islice(table, stride // 2, None, stride))
+    seen: set[int] = set()
+    parts = (keys, [table.get(key) for key in keys])
+    return sys.getsizeof(table) + sum(_scaled(part, len(table), seen, 0) for part in parts)
+
+
+def _contents(items: Collection[Any], seen: set[int], depth: int) -> int:
+    # Stepping through a set or a dict costs as much as it is long, so its head must do.
+    picked = _spread(items, _SAMPLES) if type(items) is list else list(islice(items, 2 * _SAMPLES))
+    return _scaled(picked, len(items), seen, depth)
+
+
+def _spread(items: list[Any], count: int) -> list[Any]:
+    return items[:: max(1, len(items) // count)]
+
+
+def _scaled(picked: Sequence[Any], population: int, seen: set[int], depth: int) -> int:
+    size = sum([heap_size(item, seen, depth + 1) for item in picked])
+    return size * population // len(picked) if picked else 0
 
 
 def _fields(value: object) -> Iterable[object]:

@@ -13,7 +13,7 @@ from rayrdd.core.operators.columns import (
     to_pairs,
 )
 from rayrdd.engine.task import workspace
-from rayrdd_storage.sizes import heap_size
+from rayrdd_storage.sizes import table_size
 
 Table = dict[Any, Any]
 Absorb = Callable[[Table, Iterable[Any]], None]
@@ -26,11 +26,10 @@ _MIN_SPILLED_KEYS = 2
 
 
 def reduce_into(merge: Callable[[Any, Any], Any], table: Table, pairs: Iterable[Pair]) -> None:
+    absent = object()
     for key, value in pairs:
-        if key in table:
-            table[key] = merge(table[key], value)
-        else:
-            table[key] = value
+        held = table.get(key, absent)
+        table[key] = value if held is absent else merge(held, value)
 
 
 def combine_into(
@@ -39,11 +38,10 @@ def combine_into(
     table: Table,
     pairs: Iterable[Pair],
 ) -> None:
+    absent = object()
     for key, value in pairs:
-        if key in table:
-            table[key] = merge(table[key], value)
-        else:
-            table[key] = create(value)
+        held = table.get(key, absent)
+        table[key] = create(value) if held is absent else merge(held, value)
 
 
 def distinct_into(table: Table, records: Iterable[Any]) -> None:
@@ -93,7 +91,7 @@ def _tables(
         absorb(table, (first,))
         absorb(table, islice(remaining, length - 1))
         absorbed += length
-        size = heap_size(table, set())
+        size = table_size(table)
         if may_fill and size > limit and len(table) >= _MIN_SPILLED_KEYS:
             yield table, False
             table.clear()
@@ -103,5 +101,5 @@ def _tables(
             until_full = (
                 (limit - size) * absorbed // size + _FIRST_ROUND if size < limit else _ROUND
             )
-            length = min(4 * length, max(_ROUND, len(table)), until_full)
+            length = min(4 * length, max(_ROUND, 2 * len(table)), until_full)
     yield table, True
