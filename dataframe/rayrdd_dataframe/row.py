@@ -22,7 +22,7 @@ class Row(tuple[Any, ...]):
     Row(city='Lima', rain=16)
     """
 
-    # Pickle files name this class and `_restore`, so both must stay importable from there.
+    # Pickle files name this class and `named_row`, so both must stay importable from there.
     __module__ = "rayrdd.sql.types"
     __fields__: Sequence[str]
 
@@ -34,12 +34,6 @@ class Row(tuple[Any, ...]):
         row = super().__new__(cls, kwargs.values() if kwargs else args)
         if kwargs:
             row.__dict__["__fields__"] = list(kwargs)
-        return row
-
-    @classmethod
-    def _restore(cls, fields: Sequence[str], values: Sequence[Any]) -> Self:
-        row = tuple.__new__(cls, values)
-        row.__dict__["__fields__"] = fields
         return row
 
     def asDict(self, recursive: bool = False) -> dict[str, Any]:
@@ -55,7 +49,7 @@ class Row(tuple[Any, ...]):
                 f"{self!r} names {len(self)} fields, but got {len(values)} values.",
                 "TOO_MANY_VALUES",
             )
-        return Row._restore(self, values)
+        return named_row(self, values)
 
     def __contains__(self, item: object) -> bool:
         fields = self.__dict__.get("__fields__")
@@ -86,7 +80,7 @@ class Row(tuple[Any, ...]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if "__fields__" in self.__dict__:
-            return Row._restore, (self.__fields__, tuple(self))
+            return named_row, (self.__fields__, tuple(self))
         return Row, tuple(self)
 
     def __repr__(self) -> str:
@@ -94,6 +88,16 @@ class Row(tuple[Any, ...]):
             fields = (f"{name}={value!r}" for name, value in zip(self.__fields__, self))
             return f"Row({', '.join(fields)})"
         return f"<Row({', '.join(map(repr, self))})>"
+
+
+def named_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
+    """A row with the given field names."""
+    row = tuple.__new__(Row, values)
+    row.__dict__["__fields__"] = fields
+    return row
+
+
+named_row.__module__ = Row.__module__
 
 
 def _plain(value: Any) -> Any:

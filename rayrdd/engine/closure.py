@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
-import cloudpickle
-
 from rayrdd.engine import blocks
 from rayrdd.engine.unpicklable import explain
+from rayrdd_storage import pickling
 
 _met: contextvars.ContextVar[set["SharedValue"]] = contextvars.ContextVar("shared values met")
 
@@ -22,7 +21,7 @@ class Closure:
     def __init__(self, value: object) -> None:
         with shared_values_met() as met:
             try:
-                data = cloudpickle.dumps(value, protocol=5)
+                data = pickling.dumps(value)
             except Exception as error:
                 raise explain(value, error) from None
         self.blocks = blocks.put_bytes(data)

@@ -126,7 +126,7 @@ class EmbeddedRay:
             # out, and leaves no file in the home folder.
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
-        with variables_set(variables), _constant("ENABLE_RAY_CLUSTER", False):
+        with variables_set(variables), _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False):
             _forget_token()
             self._add_node(cpus=0 if shape.nodes else shape.cpus, _system_config=_SYSTEM_CONFIG)
             address = self._nodes[0].gcs_address
@@ -163,8 +163,13 @@ class _QuietNode(Node):  # type: ignore[misc]
 
 def connect_quietly(address: str, **options: Any) -> None:
     """Join a Ray without a banner, and without `uv run` uploading the current folder."""
-    # Ray also points `breakpoint()` at its own debugger, which is of no use to the driver.
-    with variables_set({}, "PYTHONBREAKPOINT"), _constant("RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+    with (
+        # Ray points `breakpoint()` at its own debugger, which is of no use to the driver.
+        variables_set({}, "PYTHONBREAKPOINT"),
+        _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        # This would print the death of every worker on standard output, which is the user's.
+        _replaced(ray._private.worker, "listen_error_messages", lambda *_: None),
+    ):
         ray.init(address, log_to_driver=False, logging_level="ERROR", **options)
 
 
@@ -207,11 +212,11 @@ def _forget_token() -> None:
 
 
 @contextlib.contextmanager
-def _constant(name: str, value: bool) -> Iterator[None]:
-    """Ray read its variables when it was imported, which the user may have done long ago."""
-    before = getattr(ray_constants, name)
-    setattr(ray_constants, name, value)
+def _replaced(module: object, name: str, value: object) -> Iterator[None]:
+    """For what Ray has no option for, or read from its variables when it was first imported."""
+    before = getattr(module, name)
+    setattr(module, name, value)
     try:
         yield
     finally:
-        setattr(ray_constants, name, before)
+        setattr(module, name, before)

@@ -14,7 +14,6 @@ from functools import partial
 from itertools import chain, count
 from typing import Any
 
-import cloudpickle
 import ray
 
 from rayrdd.engine import barrier, blocks, closure, printing, quick_json, tracebacks
@@ -32,6 +31,7 @@ from rayrdd.engine.messages import (
     TaskSpec,
 )
 from rayrdd.engine.task import Task
+from rayrdd_storage import pickling
 from rayrdd_storage.codec import Encoded, to_chunks
 from rayrdd_storage.spill import SpillFile, Spool, Workspace
 
@@ -134,7 +134,7 @@ class _Execution:
             if spec.gang:
                 barrier.leave(spec.gang)
             for scope, updates in self._task.updates.items():
-                self._report.updates[scope] = cloudpickle.dumps(updates)
+                self._report.updates[scope] = pickling.dumps(updates)
 
     def delete_files(self) -> None:
         for path in self._files:

@@ -1,5 +1,5 @@
 """The names of `pyspark.sql.types`."""
 
-from rayrdd_dataframe.row import Row
+from rayrdd_dataframe.row import Row, named_row
 
-__all__ = ["Row"]
+__all__ = ["Row", "named_row"]

@@ -3,15 +3,13 @@
 Chunks live no longer than a cluster does. What users keep is written by `pickles`.
 """
 
-import io
 import pickle
 import struct
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-import cloudpickle
-
+from rayrdd_storage import pickling
 from rayrdd_storage.batches import batches
 
 T = TypeVar("T")
@@ -19,23 +17,9 @@ T = TypeVar("T")
 _ROWS = struct.Struct("<I")
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
-        # The inherited table is a ChainMap, searched in Python once for every object.
-        self.dispatch_table = {
-            kind: reducer
-            for table in reversed(cloudpickle.Pickler.dispatch_table.maps)
-            for kind, reducer in table.items()
-        }
-        super().__init__(file, protocol=5)
-
-
 def encode(value: object, rows: int) -> bytes:
     """One chunk that holds `value`, which stands for `rows` records."""
-    buffer = io.BytesIO()
-    buffer.write(_ROWS.pack(rows))
-    _Pickler(buffer).dump(value)
-    return buffer.getvalue()
+    return pickling.dumps(value, prefix=_ROWS.pack(rows))
 
 
 def decode(chunk: bytes) -> Any:
