@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 
 from rayrdd.aliasing import replace_pyspark
-from rayrdd.cli.options import add_options, settings_of
+from rayrdd.cli.options import add_options, settings_of, split_at_script
 from rayrdd.core.conf import system_properties
 from rayrdd.engine.tracebacks import is_own_file
 from rayrdd.errors import PySparkException
@@ -25,7 +25,9 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
-    options = parser.parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    own, rest = split_at_script(words[1:])
+    options = parser.parse_args([*words[:1], *own, *rest[:1]])
     system_properties.update(settings_of(options), SPARK_SUBMIT="true")
     replace_pyspark()
     # An exit that unwinds, so that an unfinished write is cleared away.
@@ -34,11 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "shell":
             _shell()
         else:
-            # argparse would drop a `--` of the script's own from any other kind of argument.
-            script, *script_arguments = options.script
-            if not os.path.isfile(script):
-                parser.error(f"there is no script {script}")
-            _submit(script, script_arguments)
+            if not os.path.isfile(options.script):
+                parser.error(f"there is no script {options.script}")
+            _submit(options.script, rest[1:])
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return _INTERRUPTED
@@ -63,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add_options(submit)
-    submit.add_argument("script", nargs=argparse.PARSER, help="the script and its arguments")
+    submit.add_argument("script", help="the script; what follows it is the script's own")
     add_options(commands.add_parser("shell", help="open a prompt with sc and spark"))
     return parser
 

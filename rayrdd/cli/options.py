@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 # These configure a JVM or a resource manager, and have no bearing on a job's answer.
@@ -39,6 +40,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     for option in _IGNORED_WITH_VALUE.split():
         add(option, help=argparse.SUPPRESS)
     add(*_IGNORED_FLAGS, action="store_true", help=argparse.SUPPRESS)
+
+
+def split_at_script(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Our options as `--option=value`, since a value may start with a dash, and then the rest."""
+    options, rest = [], list(arguments)
+    while rest and rest[0].startswith("-"):
+        option = rest.pop(0)
+        takes_value = "=" not in option and option not in (*_IGNORED_FLAGS, "--help", "-h")
+        options.append(f"{option}={rest.pop(0)}" if takes_value and rest else option)
+    return options, rest
 
 
 def settings_of(options: argparse.Namespace) -> dict[str, str]:

@@ -60,7 +60,7 @@ def connect(master: str, settings: Settings) -> Connection:
     try:
         return _connect(master, settings)
     finally:
-        # Ray puts a handler of its own in place of the program's, and it prints a native stack.
+        # Ray puts a handler of its own in place of the program's.
         if on_termination is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_termination)
 

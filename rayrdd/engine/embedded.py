@@ -1,6 +1,7 @@
 """A Ray of this program's own: on loopback, silent, and gone when the program ends."""
 
 import contextlib
+import logging
 import os
 import secrets
 import subprocess
@@ -66,6 +67,7 @@ class EmbeddedRay:
         self._sockets = tempfile.mkdtemp(prefix="rayrdd-", dir=short)
         self._janitor = _start_janitor(self.scratch, self._sockets)
         self._nodes: list[Any] = []
+        self._agents: list[psutil.Process] = []
         self._stopped = threading.Event()
         # Linux ends Ray's processes with the thread that started them; the caller's may be brief.
         started: Future[None] = Future()
@@ -95,11 +97,8 @@ class EmbeddedRay:
             return
         if self.is_connected:
             ray.shutdown()
-        processes: list[psutil.Process] = []
+        processes = self._agents + self._descendants()
         for node in self._nodes:
-            for _, process in node.live_processes():
-                with contextlib.suppress(psutil.Error):
-                    processes += psutil.Process(process.pid).children(recursive=True)
             node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
         for process in processes:
             with contextlib.suppress(psutil.Error):
@@ -107,6 +106,13 @@ class EmbeddedRay:
         _forget_token()
         self._stopped.set()
         self._janitor.communicate(b"now\n")
+
+    def _descendants(self) -> list[psutil.Process]:
+        found: list[psutil.Process] = []
+        for _, process in (live for node in self._nodes for live in node.live_processes()):
+            with contextlib.suppress(psutil.Error):
+                found += psutil.Process(process.pid).children(recursive=True)
+        return found
 
     def _host(self, started: Future[None]) -> None:
         try:
@@ -133,6 +139,8 @@ class EmbeddedRay:
             for _ in range(shape.nodes):
                 self._add_node(cpus=shape.cpus, gcs_address=address, node_manager_port=0)
             connect_quietly(address, _temp_dir=self._sockets)
+        # Noted now, since nothing leads to them once their node has been killed.
+        self._agents = self._descendants()
 
     def _add_node(self, cpus: int, **options: Any) -> None:
         store = max(int(min(self.shape.memory * _STORE_SHARE, _shared_memory())), _MIN_STORE_BYTES)
@@ -164,13 +172,21 @@ class _QuietNode(Node):  # type: ignore[misc]
 def connect_quietly(address: str, **options: Any) -> None:
     """Join a Ray without a banner, and without `uv run` uploading the current folder."""
     with (
-        # Ray points `breakpoint()` at its own debugger, which is of no use to the driver.
+        # Ray would answer `breakpoint()` with its own debugger, and SIGTERM with a native stack.
         variables_set({}, "PYTHONBREAKPOINT"),
+        _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
         _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # This would print the death of every worker on standard output, which is the user's.
         _replaced(ray._private.worker, "listen_error_messages", lambda *_: None),
     ):
         ray.init(address, log_to_driver=False, logging_level="ERROR", **options)
+    logging.getLogger("ray._private.worker").addFilter(_is_not_a_handled_crash)
+
+
+def _is_not_a_handled_crash(record: logging.LogRecord) -> bool:
+    """A crash marks refs of the task's stream that nobody can read, and Ray complains of those."""
+    message = record.getMessage()
+    return not (message.startswith("Unhandled error") and "worker died" in message)
 
 
 def machine_memory() -> int:
@@ -197,7 +213,8 @@ def _shared_memory() -> float:
 
 def _start_janitor(*folders: str) -> subprocess.Popen[bytes]:
     """A process that deletes `folders` when told to, or soon after this one is killed."""
-    script = 'read -r _ || sleep 2; rm -rf -- "$@"'
+    # Ray's agents outlive a killed driver by two seconds, and write a last log as they go.
+    script = 'read -r _ || { rm -rf -- "$@"; sleep 6; }; rm -rf -- "$@"'
     return subprocess.Popen(
         ["/bin/sh", "-c", script, "rayrdd-janitor", *folders],
         stdin=subprocess.PIPE,

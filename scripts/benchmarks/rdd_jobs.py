@@ -6,6 +6,7 @@ import sys
 from operator import add
 
 from pyspark import SparkConf, SparkContext
+
 from serving import serve
 
 master, folder = sys.argv[1:]

@@ -7,9 +7,8 @@ import random
 import sys
 import zlib
 
-from serving import serve
-
 from rayrdd import SparkContext
+from serving import serve
 
 master, folder, scale = sys.argv[1], sys.argv[2], float(sys.argv[3])
 sc = SparkContext(master, "bench")

@@ -1,0 +1,28 @@
+"""Check that answers stay exact while workers and nodes are killed, and a host is cut off."""
+
+import argparse
+import sys
+
+import hosts
+import kills
+from ray_cluster import has_namespaces
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/chaos", description=__doc__)
+    parser.add_argument("--runs", type=int, default=50, help="runs with random kills (50)")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--no-hosts", action="store_true", help="skip the run that needs root")
+    options = parser.parse_args()
+    if not options.no_hosts and not has_namespaces():
+        parser.error("the run across hosts needs root and iproute2; or pass --no-hosts")
+
+    for seed in range(options.first_seed, options.first_seed + options.runs):
+        kills.run(seed)
+    if not options.no_hosts:
+        hosts.run()
+    print(f"chaos: {options.runs + (not options.no_hosts)} passed, 0 failed")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
