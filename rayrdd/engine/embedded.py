@@ -37,6 +37,8 @@ _SYSTEM_CONFIG = {
     "health_check_period_ms": 200,
     "health_check_failure_threshold": 3,
     "health_check_timeout_ms": 20_000,
+    # A head on loopback that refuses connections is gone, so its agents need not wait a minute.
+    "gcs_rpc_server_reconnect_timeout_s": 3,
     # Ray's default refuses to spill on a disk that is 95% full, however large it is.
     "local_fs_capacity_threshold": 0.995,
 }
@@ -158,7 +160,7 @@ class EmbeddedRay:
             no_monitor=True,
             min_worker_port=0,
             max_worker_port=0,
-            env_vars=dict(WORKER_VARIABLES),
+            env_vars=WORKER_VARIABLES | {"RAY_gcs_rpc_server_reconnect_timeout_s": "3"},
             **options,
         )
         self._nodes.append(_QuietNode(parameters, head=not self._nodes, shutdown_at_exit=False))
