@@ -1,7 +1,20 @@
 """Spark's programming model in Python, on Ray, with no JVM."""
 
-# Pickled records name their classes by these modules, so every process must have loaded them.
-from rayrdd import resultiterable, sql, statcounter  # noqa: F401
+# Loaded as PySpark loads them. Pickled records also name their classes by some of these.
+from rayrdd import (  # noqa: F401
+    accumulators,
+    broadcast,
+    conf,
+    context,
+    files,
+    rdd,
+    resultiterable,
+    sql,
+    statcounter,
+    storagelevel,
+    taskcontext,
+    util,
+)
 from rayrdd.aliasing import replace_pyspark
 from rayrdd.core.accumulators import Accumulator, AccumulatorParam
 from rayrdd.core.broadcast import Broadcast

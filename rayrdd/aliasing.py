@@ -16,6 +16,8 @@ _REPLACED = ("pyspark", "py4j")
 _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
     "pyspark": ("rayrdd", {"__version__": SPARK_VERSION}),
     "pyspark.version": (None, {"__version__": SPARK_VERSION}),
+    "pyspark.cloudpickle": ("cloudpickle", {}),
+    "pyspark.sql.utils": ("rayrdd.errors", {}),
     "py4j": (None, {}),
     # PySpark programs catch a failed job under these names.
     "py4j.protocol": (None, {"Py4JJavaError": PySparkException, "Py4JError": PySparkException}),

@@ -24,3 +24,14 @@ class MarshalSerializer:
 
 
 CPickleSerializer = PickleSerializer = CloudPickleSerializer
+
+
+class BatchedSerializer:
+    """Names a serializer and a batch size. Batches size themselves regardless."""
+
+    def __init__(self, serializer: object, batchSize: int = -1) -> None:
+        self.serializer = serializer
+        self.batchSize = batchSize
+
+
+AutoBatchedSerializer = BatchedSerializer

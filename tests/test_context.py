@@ -139,6 +139,13 @@ def test_accumulators(sc):
         sc.accumulator("text")
 
 
+def test_an_accumulators_method_can_be_the_function(sc):
+    total = sc.accumulator(0)
+    sc.range(4).foreach(total.add)
+    assert total.value == 6
+    assert not hasattr(sc, "_jvm")
+
+
 def test_added_files_are_copies(sc, tmp_path):
     (tmp_path / "tree/deep").mkdir(parents=True)
     for name in ("rates", "tree/deep/leaf", "tree/rates"):

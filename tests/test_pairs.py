@@ -101,6 +101,11 @@ def test_keys_that_cannot_be_hashed_and_records_that_are_not_pairs(sc):
         sc.parallelize([(1, 2), (1, 2, 3)]).groupByKey().count()
 
 
+def test_a_join_takes_the_first_two_fields(sc):
+    left, right = sc.parallelize([["1", "a", "b"]]), sc.parallelize([["1", "c", "d"]])
+    assert left.join(right).collect() == [("1", ("a", "c"))]
+
+
 def shuffles_in(rdd):
     return rdd.toDebugString().decode().count("+-")
 

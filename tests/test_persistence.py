@@ -2,6 +2,8 @@ import gc
 import glob
 import os
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from operator import add
 
 import psutil
@@ -13,6 +15,8 @@ from rayrdd.errors import (
     SparkRuntimeException,
     UnsupportedOperationException,
 )
+from rayrdd_storage.batches import batches
+from rayrdd_storage.sizes import total_size
 from support import cached_partitions, wait_until
 
 FOUR_MEGABYTES = {"spark.rayrdd.cache.memory": "4200k"}
@@ -84,6 +88,33 @@ def test_an_evicted_partition_counts_once(start, tally):
     for _ in range(3):
         big.foreach(lambda _: read.add(1))
     assert (made.value, read.value) == (10, 30)
+
+
+def test_part_of_a_partition_that_does_not_fit_is_not_counted(start):
+    sc = start({"spark.rayrdd.cache.memory": "100k"})
+    made = sc.accumulator(0)
+    cached = sc.range(100_000, numSlices=1).filter(lambda _: made.add(1) or True).cache()
+    assert (cached.first(), cached.count(), cached.count(), made.value) == (0, *[100_000] * 3)
+
+
+def test_one_job_sees_one_version_of_a_random_cache(sc):
+    noise = sc.range(100, numSlices=1).map(lambda _: random.random()).cache()
+    assert noise.subtract(noise).count() == 0
+
+
+def test_threads_wait_for_one_checkpoint(sc, tmp_path):
+    sc.setCheckpointDir(tmp_path)
+    noise = sc.range(2, numSlices=1).map(lambda _: time.sleep(0.2) or random.random())
+    noise.checkpoint()
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda delay: time.sleep(delay) or noise.collect(), [0, 0.1])
+    assert first == second
+
+
+def test_rows_of_alternating_sizes_are_cut_into_bounded_batches():
+    rows = [bytes(20_000 * (n % 2)) for n in range(8192)]
+    assert total_size(rows) > 40_000_000
+    assert max(sum(map(len, batch)) for batch in batches(rows)) < 12 << 20
 
 
 def test_memory_and_disk_never_recomputes(start, tally):

@@ -197,6 +197,13 @@ def test_a_barrier_stage_is_retried_as_a_whole(cluster, tally):
     assert tally.runs("task") == {0: 2, 1: 2, 2: 2}
 
 
+def test_a_barrier_stage_that_has_lost_its_seats_fails(cluster, tally):
+    upstream = dying(rows(cluster), tally, "node", at=0).repartition(3)
+    with pytest.raises(SparkRuntimeException, match="needs 3 tasks at once"):
+        upstream.barrier().mapPartitions(list).count()
+    assert cluster.range(3).count() == 3
+
+
 def test_a_cluster_retries_exceptions_by_default(cluster, tally):
     with pytest.raises(PythonException, match="on all 4 attempts"):
         tally.through(cluster.range(1, numSlices=1), "try").map(lambda n: 1 / n).count()

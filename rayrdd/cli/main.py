@@ -63,6 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add_options(submit)
+    submit.add_argument("--version", action="version", version=version)
     submit.add_argument("script", help="the script; what follows it is the script's own")
     add_options(commands.add_parser("shell", help="open a prompt with sc and spark"))
     return parser

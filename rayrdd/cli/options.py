@@ -1,6 +1,7 @@
 """spark-submit's options, as settings."""
 
 import argparse
+import glob
 import os
 import re
 from collections.abc import Sequence
@@ -47,7 +48,12 @@ def split_at_script(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     options, rest = [], list(arguments)
     while rest and rest[0].startswith("-"):
         option = rest.pop(0)
-        takes_value = "=" not in option and option not in (*_IGNORED_FLAGS, "--help", "-h")
+        takes_value = "=" not in option and option not in (
+            *_IGNORED_FLAGS,
+            "--version",
+            "--help",
+            "-h",
+        )
         options.append(f"{option}={rest.pop(0)}" if takes_value and rest else option)
     return options, rest
 
@@ -59,7 +65,8 @@ def settings_of(options: argparse.Namespace) -> dict[str, str]:
     settings |= {key: value for key, value in named.items() if value}
     for key in settings.keys() & _PATH_LISTS:
         # Made absolute now, because the script may change its folder before it starts a context.
-        paths = filter(None, map(str.strip, settings[key].split(",")))
+        listed = filter(None, map(str.strip, settings[key].split(",")))
+        paths = [path for pattern in listed for path in sorted(glob.glob(pattern)) or [pattern]]
         settings[key] = ",".join(path if ":/" in path else os.path.abspath(path) for path in paths)
     return settings
 

@@ -68,11 +68,14 @@ class Accumulator(Generic[T]):
         self._value = value
 
     def add(self, term: T) -> None:
+        self._add(term)  # Pickled as a bound method, `add` arrives in a task as this very function.
+
+    def _add(self, term: T) -> None:
         with self._lock:  # The scheduler's thread adds the tasks' updates.
             self._value = self.accum_param.addInPlace(self._value, term)
 
     def __iadd__(self, term: T) -> Self:
-        self.add(term)
+        self._add(term)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -106,7 +109,7 @@ class _InTask(Accumulator[T]):
     def value(self, value: T) -> None:
         raise _driver_only()
 
-    def add(self, term: T) -> None:
+    def _add(self, term: T) -> None:
         task = current_task()
         if task is None:
             return  # The driver's own accumulator is gone, so nobody could read the total.

@@ -36,6 +36,7 @@ from rayrdd.engine.task import current_task
 from rayrdd.engine.tracebacks import call_site
 from rayrdd.errors import (
     IllegalArgumentException,
+    PySparkNotImplementedError,
     PySparkRuntimeError,
     PySparkTypeError,
     PySparkValueError,
@@ -104,7 +105,7 @@ class SparkContext(Inputs, JobControl):
         self._batch_size = batchSize
         self._created_at = call_site().partition(" at ")[2]
         self._checkpoint_dir: str | None = None
-        self._first_use: dict[Dataset, Callable[[], None]] = {}
+        self._first_use: dict[Dataset, Callable[[], None] | None] = {}
         self._first_use_lock = threading.RLock()
         self._lineage_lock = threading.RLock()
         self._is_stopped = False
@@ -123,6 +124,7 @@ class SparkContext(Inputs, JobControl):
                 raise unsupported(f"the setting {key}")
         self.master = conf["spark.master"]
         self.appName = conf["spark.app.name"]
+        self.pythonVer = "{}.{}".format(*sys.version_info)
         self.sparkHome = conf.get("spark.home")
         self.startTime = time.time_ns() // 10**6
         self.environment = {
@@ -294,7 +296,7 @@ class SparkContext(Inputs, JobControl):
 
     @property
     def _jvm(self) -> NoReturn:
-        raise unsupported("access to the JVM (_jvm, _jsc, _gateway)", "There is no JVM.")
+        raise no_jvm()
 
     _jsc = _gateway = _jvm
 
@@ -329,12 +331,24 @@ class SparkContext(Inputs, JobControl):
     def _prepare_ancestors(self, dataset: Dataset) -> None:
         with self._first_use_lock:
             for vertex in list(ancestry([dataset])):
-                if isinstance(vertex, Dataset) and (prepare := self._first_use.pop(vertex, None)):
+                if isinstance(vertex, Dataset) and (prepare := self._first_use.get(vertex)):
+                    # Left as None meanwhile: other threads must wait, and its own job must not.
+                    self._first_use[vertex] = None
                     try:
                         prepare()
                     except BaseException:
                         self._first_use[vertex] = prepare
                         raise
+                    self._first_use.pop(vertex, None)
+
+
+class _NoJvm(PySparkNotImplementedError, AttributeError):
+    """Also an `AttributeError`, so that `hasattr` and mocks can look at a context."""
+
+
+def no_jvm() -> Exception:
+    message = "rayrdd does not support access to the JVM (_jvm, _jsc, _jdf): there is none."
+    return _NoJvm(message, "NOT_IMPLEMENTED")
 
 
 def _listed(conf: Mapping[str, str], key: str) -> list[str]:

@@ -92,9 +92,14 @@ def contents(block: Block) -> bytes:
 
 def delete_files(blocks: Iterable[Block]) -> None:
     """Start deleting the files behind `blocks`. Objects need no call: they go with their refs."""
-    files = {block.where[:2] for block in blocks if isinstance(block.where, OnDisk)}
-    for node, path in files:
-        call_on(node, _delete, path)
+    elsewhere: dict[str, list[str]] = {}
+    for node, path in {block.where[:2] for block in blocks if isinstance(block.where, OnDisk)}:
+        if os.path.exists(path):
+            _delete([path])
+        else:
+            elsewhere.setdefault(node, []).append(path)
+    for node, paths in elsewhere.items():
+        call_on(node, _delete, paths)
 
 
 def call_on(node: str, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -144,6 +149,7 @@ def _read_file(where: OnDisk, size: int) -> bytes:
         return data
 
 
-def _delete(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.remove(path)
+def _delete(paths: Iterable[str]) -> None:
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)

@@ -1,5 +1,6 @@
 """The cache's policy: what is admitted, what is evicted, and where copies go."""
 
+from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -8,20 +9,22 @@ from rayrdd.engine import blocks
 from rayrdd.engine.environment import Environment
 from rayrdd.engine.launcher import Launched, Launcher
 from rayrdd.engine.lineage import Dataset
-from rayrdd.engine.messages import Keep, Output, Sink, TaskSpec
+from rayrdd.engine.messages import Keep, Output, Report, Sink, TaskSpec
 from rayrdd.engine.nodes import Node, Nodes
 from rayrdd.engine.planning import load_of
 from rayrdd.engine.registry import Copy, Registry
+
+_MAX_TRIES = 3
 
 
 @dataclass(eq=False)
 class _Transfer:
     source: Copy
     target: Node
-    launched: Launched
     environment: Environment
     #: Whether the new copy takes the source's place, as when memory is evicted to disk.
     moves: bool
+    tries: int = 0
 
 
 class Cache:
@@ -42,7 +45,8 @@ class Cache:
         self._nodes = nodes
         self._launcher = launcher
         self._post = post
-        self._transfers: set[_Transfer] = set()
+        # One runs on each node at a time, since it takes a worker beyond the node's slots.
+        self._transfers: dict[Node, deque[_Transfer]] = {}
 
     @property
     def is_settled(self) -> bool:
@@ -53,6 +57,14 @@ class Cache:
         """The bytes that `node` could offer by evicting everything but the `protected` datasets."""
         held = self._registry.cached_bytes[node.id]
         return node.cache_memory - sum(held[id] for id in protected)
+
+    def contradicts(self, report: Report) -> bool:
+        """Whether a task computed a partition that the cache now holds with other contents."""
+        return any(
+            copy.output.checksum != output.checksum
+            for key, output in report.kept.items()
+            for copy in self._registry.copies(*key)
+        )
 
     def admit(
         self,
@@ -71,7 +83,7 @@ class Cache:
             self._replicate(dataset, copy, environment)
 
     def lose_node(self, node: Node, environment: Environment) -> None:
-        self._transfers = {one for one in self._transfers if one.target is not node}
+        self._transfers.pop(node, None)
         self.restore_replicas(environment)
 
     def restore_replicas(self, environment: Environment) -> None:
@@ -122,7 +134,8 @@ class Cache:
         holders = {one.node for one in self._registry.copies(copy.owner, copy.partition)}
         holders.update(
             one.target.id
-            for one in self._transfers
+            for queue in self._transfers.values()
+            for one in queue
             if (one.source.owner, one.source.partition) == (copy.owner, copy.partition)
         )
         others = [node for node in self._nodes.workers if node.checked and node.id not in holders]
@@ -133,27 +146,39 @@ class Cache:
             self._transfer(copy, node, environment, moves=False)
 
     def _transfer(self, source: Copy, target: Node, environment: Environment, moves: bool) -> None:
-        dataset = self._registry.vertex(source.owner)
-        assert isinstance(dataset, Dataset)
-        if not (storage := dataset.storage):
-            return
-        key = (source.owner, source.partition)
-        keep = Keep(key, storage.memory and not moves, storage.disk, source.output.size)
-        room = self.room(target, [source.owner])
-        steps = [load_of(source, keep)]
-        spec = TaskSpec(list(steps), Sink.NOWHERE, environment, room, target.operator_memory)
-        launched = self._launcher.launch([spec], target.id)
-        transfer = _Transfer(source, target, launched, environment, moves)
-        self._transfers.add(transfer)
-        launched.when_done(partial(self._post, partial(self._transferred, transfer)))
+        queue = self._transfers.setdefault(target, deque())
+        queue.append(_Transfer(source, target, environment, moves))
+        if len(queue) == 1:
+            self._start_next(target)
 
-    def _transferred(self, transfer: _Transfer) -> None:
-        self._transfers.discard(transfer)
-        source = transfer.source
-        (report,) = transfer.launched.reports()
+    def _start_next(self, target: Node) -> None:
+        queue = self._transfers[target]
+        while queue:
+            transfer, source = queue[0], queue[0].source
+            dataset = self._registry.vertex(source.owner)
+            if isinstance(dataset, Dataset) and (storage := dataset.storage):
+                key, in_memory = (
+                    (source.owner, source.partition),
+                    storage.memory and not transfer.moves,
+                )
+                load = load_of(source, Keep(key, in_memory, storage.disk, source.output.size))
+                room = self.room(target, [source.owner])
+                spec = TaskSpec(
+                    [load], Sink.NOWHERE, transfer.environment, room, target.operator_memory
+                )
+                launched = self._launcher.launch([spec], target.id)
+                launched.when_done(
+                    partial(self._post, partial(self._transferred, transfer, launched))
+                )
+                return
+            queue.popleft()
+        del self._transfers[target]
+
+    def _transferred(self, transfer: _Transfer, launched: Launched) -> None:
+        source, target = transfer.source, transfer.target
+        (report,) = launched.reports()
         dataset = self._registry.vertex(source.owner)
         node = self._nodes.alive.get(report.node)
-        # A failed transfer leaves the source as it was: Ray spills it if memory runs short.
         for output in report.kept.values():
             if not (node and isinstance(dataset, Dataset) and self._is_current(source)):
                 discard(output)
@@ -161,6 +186,12 @@ class Cache:
             self._store(dataset, source.partition, node, output, [dataset.id], transfer.environment)
             if transfer.moves:
                 self._registry.drop(source.serial)
+        if target in self._transfers:
+            # One that keeps failing leaves its source as it was: Ray spills that if it must.
+            transfer.tries += 1
+            if not report.failure or transfer.tries == _MAX_TRIES:
+                self._transfers[target].popleft()
+            self._start_next(target)
 
     def _is_current(self, source: Copy) -> bool:
         """Whether the partition is still cached with the contents that `source` had."""

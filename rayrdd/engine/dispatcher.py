@@ -59,6 +59,9 @@ class Dispatcher:
         queued = sum(run.queued * run.slots for run in self._ready)
         return queued + sum(attempt.slots for attempt in self.in_flight)
 
+    def waiting_gangs(self) -> list[Run]:
+        return [run for run in self._ready if run.stage.barrier and run.queued]
+
     def enqueue(self, run: Run, partition: int) -> None:
         preferred = None
         if len(self._nodes.workers) > 1 and not run.stage.barrier:

@@ -112,6 +112,7 @@ class _Execution:
         self._inline_room = blocks.INLINE_BYTES
         self._streamed = streamed
         self._files: list[str] = []
+        self._partly_read: set[PartitionKey] = set()
         self.lost_copy: int | None = None
 
     def run(self) -> Iterator[bytes]:
@@ -134,7 +135,8 @@ class _Execution:
             if spec.gang:
                 barrier.leave(spec.gang)
             for scope, updates in self._task.updates.items():
-                self._report.updates[scope] = pickling.dumps(updates)
+                if scope not in self._partly_read:
+                    self._report.updates[scope] = pickling.dumps(updates)
 
     def delete_files(self) -> None:
         for path in self._files:
@@ -165,7 +167,7 @@ class _Execution:
     def _keep(self, index: int, keep: Keep, records: Iterable[Any]) -> Iterable[Any]:
         room = self._cache_room if keep.memory else -1
         if not keep.disk and keep.size > room:
-            return records
+            return self._uncached(keep, records)
         # Readers get copies made from the chunks, so nothing they do can reach the cache.
         spool = Spool(self._spill)
         chunks = to_chunks(records)
@@ -173,7 +175,7 @@ class _Execution:
             spool.append(chunk)
             if not keep.disk and spool.size > room:
                 self._report.unkept[keep.key] = spool.size
-                return Encoded(chain(spool, chunks))
+                return Encoded(self._uncached(keep, chain(spool, chunks)))
         # Caching a parent on the way may have taken some of the room.
         in_memory = keep.memory and spool.size <= self._cache_room
         self._cache_room -= spool.size if in_memory else 0
@@ -181,6 +183,16 @@ class _Execution:
             self._to_cache.append((keep.key, spool, in_memory))
         self._finished[index] = spool
         return Encoded(spool)
+
+    def _uncached(self, keep: Keep, items: Iterable[Any]) -> Iterable[Any]:
+        """Its accumulator updates count once only, so they must be those of a complete pass."""
+
+        def finish() -> Iterator[Any]:
+            self._partly_read.discard(keep.key)
+            yield from ()
+
+        self._partly_read.add(keep.key)
+        return chain(items, finish())
 
     def _write_shuffle(self, pieces: Iterable[tuple[int, bytes]]) -> Generator[bytes, None, Output]:
         output = Output()

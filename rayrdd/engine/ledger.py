@@ -1,6 +1,6 @@
 """Counting each partition's accumulator updates once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from rayrdd.engine.registry import Entry
 
@@ -22,8 +22,12 @@ class Ledger:
     def void(self, entry: Entry) -> None:
         self._held = {key: held for key, held in self._held.items() if key[0] is not entry}
 
-    def settle(self) -> None:
-        for entry, partition in list(self._held):
+    @property
+    def is_empty(self) -> bool:
+        return not self._held
+
+    def settle(self, but_for: Container[object]) -> None:
+        for entry, partition in [key for key in self._held if key[0].vertex() not in but_for]:
             self._settle(entry, partition)
 
     def _settle(self, entry: Entry, partition: int) -> None:

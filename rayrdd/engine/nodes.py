@@ -59,6 +59,10 @@ class Nodes:
     def workers(self) -> list[Node]:
         return [node for node in self.alive.values() if node.slots]
 
+    def seats(self, slots: int) -> int:
+        """How many tasks of this weight could run at once."""
+        return min(sum(node.slots // slots for node in self.workers), self.slots // slots)
+
     def with_room(self, slots: int) -> list[Node]:
         """The nodes that could start a task of this weight now. An idle node takes any."""
         busy = sum(node.busy for node in self.alive.values())

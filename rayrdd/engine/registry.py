@@ -114,7 +114,7 @@ class Registry:
             for copies in entry.copies.values()
         ]
 
-    def drop(self, serial: int, *, node_is_alive: bool = True) -> None:
+    def drop(self, serial: int, *, delete_files: bool = True) -> None:
         if (copy := self._by_serial.pop(serial, None)) is None:
             return
         self.discharge(copy)
@@ -122,13 +122,17 @@ class Registry:
         copies[copy.partition].remove(copy)
         if not copies[copy.partition]:
             del copies[copy.partition]
-        if copy.output.on_disk and node_is_alive:
+        if copy.output.on_disk and delete_files:
             blocks.delete_files(copy.blocks)
 
     def drop_all(self, id: int) -> None:
         entry = self._entries.get(id)
-        for copy in [copy for some in entry.copies.values() for copy in some] if entry else ():
-            self.drop(copy.serial)
+        copies = [copy for some in entry.copies.values() for copy in some] if entry else []
+        for copy in copies:
+            self.drop(copy.serial, delete_files=False)
+        blocks.delete_files(
+            block for copy in copies if copy.output.on_disk for block in copy.blocks
+        )
 
     def forget(self, id: int) -> None:
         self.drop_all(id)
@@ -142,7 +146,7 @@ class Registry:
     def lose_node(self, node: str) -> None:
         for copy in list(self._by_serial.values()):
             if copy.node == node and not all(isinstance(b.where, bytes) for b in copy.blocks):
-                self.drop(copy.serial, node_is_alive=False)
+                self.drop(copy.serial, delete_files=False)
 
     def invalidate_after(self, changed: Stage, running: Iterable[Vertex]) -> set[Vertex]:
         """Drop everything derived from `changed`, and return all vertices that depend on it."""

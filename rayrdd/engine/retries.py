@@ -59,8 +59,8 @@ def judge(
     return SparkRuntimeException(f"The worker {what} in {place}.\n\n{detail}")
 
 
-def too_few_slots(run: Run, slots: int) -> PySparkException:
+def too_few_slots(run: Run, seats: int) -> PySparkException:
     return SparkRuntimeException(
         f"The barrier stage ({run.stage.dataset.label}) needs {run.stage.dataset.num_partitions} "
-        f"tasks at once, but there are slots for {slots // run.slots}. Use fewer partitions."
+        f"tasks at once, but there are slots for {seats}. Use fewer partitions."
     )

@@ -24,7 +24,7 @@ from rayrdd.engine.environment import Environment
 from rayrdd.engine.job import Finished, Job, Restarted, Submitter
 from rayrdd.engine.launcher import Launcher
 from rayrdd.engine.ledger import Ledger
-from rayrdd.engine.lineage import Stage
+from rayrdd.engine.lineage import Stage, Vertex, ancestry
 from rayrdd.engine.messages import Cause, Failure, Report
 from rayrdd.engine.nodes import Nodes
 from rayrdd.engine.planning import Plan
@@ -171,6 +171,9 @@ class Scheduler:
         self._ticked = now = time.monotonic()
         self._dispatcher.kill_abandoned()
         self._watch_nodes()
+        for run in self._dispatcher.waiting_gangs():
+            if run.stage.dataset.num_partitions > (seats := self.nodes.seats(run.slots)):
+                self._abort(run, retries.too_few_slots(run, seats))
         if self.settings.speculation:
             for run in {attempt.run for attempt in self._dispatcher.in_flight}:
                 self._dispatcher.speculate(run)
@@ -196,12 +199,18 @@ class Scheduler:
     def _close(self, job: Job, closed: Future[None] | None) -> None:
         self._retire([job])
         try:
-            self._ledger.settle()
+            self._ledger.settle(self._only_behind_others(job))
         except Exception as error:  # Raised by a user's AccumulatorParam.
             if closed:
                 closed.set_exception(error)
         else:
             self._closing += [closed] if closed else []
+
+    def _only_behind_others(self, ended: Job) -> set[Vertex]:
+        """The vertices whose updates a job that is still open could yet have voided."""
+        if not self._jobs or self._ledger.is_empty:
+            return set()
+        return set(ancestry(job.stage for job in self._jobs)) - set(ancestry([ended.stage]))
 
     def _cancel(self, chosen: Callable[[Submitter], bool], reason: str) -> None:
         for job in [job for job in self._jobs if chosen(job.submitter)]:
@@ -244,9 +253,6 @@ class Scheduler:
         stage = run.stage
         if stage.barrier and not self.registry.is_complete(stage):
             self.registry.drop_all(stage.id)
-            if stage.dataset.num_partitions * run.slots > self.nodes.slots:
-                self._abort(run, retries.too_few_slots(run, self.nodes.slots))
-                return
         self._start(run, self.registry.missing(stage))
         if not run.unfinished:
             del self._runs[stage]
@@ -316,11 +322,21 @@ class Scheduler:
         if report.node not in self.nodes.alive:
             self._attempt_failed(attempt, Failure(Cause.NODE_DIED))
             return
+        if not run.stage.barrier and self.cache.contradicts(report):
+            # It raced another task to fill the cache, and lost with other (random) contents.
+            for output in report.kept.values():
+                discard(output)
+            self._attempt_failed(attempt, Failure(Cause.INPUT_LOST))
+            return
         run.unfinished.discard(partition)
         run.durations.append(report.seconds)
         for rival in run.attempts_at(partition):
             self._dispatcher.abandon(rival)
-        self._take_side_effects(attempt, report)
+        try:
+            self._take_side_effects(attempt, report)
+        except Exception as error:  # Raised by a user's AccumulatorParam.
+            self._abort(run, error)
+            return
         if run.job:
             run.job.inbox.put(Finished(partition, report.output))
             return

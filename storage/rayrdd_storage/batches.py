@@ -1,16 +1,16 @@
 """Cutting a stream of records into lists that are bounded in rows and in memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import TypeVar
 
-from rayrdd_storage.sizes import heap_size
+from rayrdd_storage.sizes import heap_size, scattered
 
 T = TypeVar("T")
 
 BATCH_ROWS = 8192
 BATCH_BYTES = 4 << 20
-_MAX_STRIDE = 1024
+_MAX_STRIDE = 256
 _LARGE_RECORD = 4096
 
 
@@ -23,9 +23,10 @@ def batches(
     previous: object = None
     held = 0
     stride = 1
+    turns = count()
     while drawn := list(islice(remaining, stride)):
-        each = _marginal_size(drawn[-1], previous)
-        previous = drawn[-1]
+        sample = drawn[scattered(next(turns), len(drawn))]
+        each, previous = _marginal_size(sample, previous), sample
         batch += drawn
         held += each * len(drawn)
         if held >= max_bytes or len(batch) >= max_rows:

@@ -12,6 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 _POINTER = 8
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SAMPLES = 8
 _WIDE_SAMPLES = 32
 _MAX_DEPTH = 8
@@ -47,7 +48,7 @@ def total_size(items: list[Any]) -> int:
 
 def table_size(table: dict[Any, Any]) -> int:
     """Bytes held by a dict, judged from a few entries that are spread evenly over it."""
-    stride = max(1, len(table) // _WIDE_SAMPLES)
+    stride = len(table) // _WIDE_SAMPLES | 1
     # Not from the very first: that is often the hottest key, and stands for no other.
     keys = list(islice(table, stride // 2, None, stride))
     seen: set[int] = set()
@@ -62,7 +63,14 @@ def _contents(items: Collection[Any], seen: set[int], depth: int) -> int:
 
 
 def _spread(items: list[Any], count: int) -> list[Any]:
-    return items[:: max(1, len(items) // count)]
+    if len(items) <= count:
+        return items
+    return [items[scattered(turn, len(items))] for turn in range(count)]
+
+
+def scattered(turn: int, length: int) -> int:
+    """Positions that spread evenly as `turn` counts up, and fall in step with no period."""
+    return int((turn * _GOLDEN_RATIO + 0.5) % 1 * length)
 
 
 def _scaled(picked: Sequence[Any], population: int, seen: set[int], depth: int) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ class SpillFile:
     def __init__(self, folder: str, memory: int = 0) -> None:
         self._folder = folder
         self._memory = memory
+        self._lock = threading.Lock()  # `pipe` reads its input on a second thread.
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -39,16 +41,17 @@ class SpillFile:
         if len(chunk) <= self._memory:
             self._memory -= len(chunk)
             return chunk
-        start = self._file.seek(0, os.SEEK_END)
-        self._file.write(chunk)
-        self._file.flush()
+        with self._lock:
+            start = self._file.seek(0, os.SEEK_END)
+            self._file.write(chunk)
         return range(start, start + len(chunk))
 
     def load(self, stored: bytes | range) -> bytes:
         if isinstance(stored, bytes):
             return stored
-        self._file.seek(stored.start)
-        return self._file.read(len(stored))
+        with self._lock:
+            self._file.seek(stored.start)
+            return self._file.read(len(stored))
 
 
 class Spool:

@@ -1,5 +1,6 @@
 """What every RDD is: a dataset of the lineage graph, or a narrow step that is yet to join one."""
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
@@ -158,4 +159,4 @@ def checked_partitions(count: int) -> int:
         raise PySparkValueError(
             f"Number of partitions must be positive and at most {MAX_PARTITIONS:,}, not {count}."
         )
-    return count.__index__()
+    return operator.index(count)

@@ -69,7 +69,9 @@ class Ordering(Pairs[T_co]):
         """Sort into ranges that are chosen from `sample_key` of a few records of `sampled`."""
         ranges = self._partitioner_for(count, portable_hash).numPartitions
         if ranges == 1:
-            return _sort_within(self.coalesce(1), keyfunc, ascending)
+            return _sort_within(
+                self if self.getNumPartitions() == 1 else self.coalesce(1), keyfunc, ascending
+            )
         total = min(_SAMPLES_PER_RANGE * ranges, _MAX_SAMPLES)
         wanted = max(total // max(self.getNumPartitions(), 1), 10)
         sample = partial(sorting.sample_keys, sample_key, wanted)
@@ -80,7 +82,7 @@ class Ordering(Pairs[T_co]):
         return _sort_within(ranged, keyfunc, ascending)
 
 
-def _sort_within(pairs: "RDD[Any]", keyfunc: KeyFunc | None, ascending: bool) -> "RDD[Any]":
+def _sort_within(pairs: Base[Any], keyfunc: KeyFunc | None, ascending: bool) -> "RDD[Any]":
     sort = partial(sorting.sort_pairs, keyfunc, ascending)
     return pairs._then(Kind.OPERATOR, sort, keeps_keys=True)
 

@@ -265,7 +265,7 @@ class Pairs(Actions[T_co]):
             # PySpark would shuffle every side here, and so forgive a mistaken claim.
             in_place = [ok and not rdd._partitioner_is_claimed for ok, rdd in zip(in_place, sides)]
         parents = [
-            side._dataset if stays else _shuffle_pairs(side, partitioner)
+            side._dataset if stays else _shuffle_pairs(side, partitioner, exact=not others)
             for side, stays in zip(sides, in_place)
         ]
         operator = partial(grouping.gather, finish, [not stays for stays in in_place])
@@ -273,8 +273,8 @@ class Pairs(Actions[T_co]):
         return self._made_by(Aligned(kind, operator, parents), partitioner)
 
 
-def _shuffle_pairs(pairs: Base[Any], partitioner: Partitioner) -> Shuffle:
-    write = partial(columns.write_shuffle, partitioner)
+def _shuffle_pairs(pairs: Base[Any], partitioner: Partitioner, exact: bool = True) -> Shuffle:
+    write = partial(columns.write_shuffle, partitioner, exact)
     return pairs._shuffle(Kind.OPERATOR, write, partitioner.numPartitions)
 
 

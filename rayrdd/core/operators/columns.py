@@ -24,14 +24,20 @@ MAX_SPILL_DEPTH = 6
 _ROWS_PER_CHUNK = 512
 
 
-def to_columns(pairs: Iterable[Pair], outputs: int = 1) -> Iterator[Columns]:
-    """Batches large enough that each of `outputs` partitions gets a worthwhile share of one."""
+def to_columns(pairs: Iterable[Pair], outputs: int = 1, exact: bool = True) -> Iterator[Columns]:
+    """Batches large enough that each of `outputs` partitions gets a worthwhile share of one.
+
+    Unless `exact`, a longer record gives its first two fields, as it does in PySpark's joins.
+    """
     scale = max(1, outputs * _ROWS_PER_CHUNK // BATCH_ROWS)
     max_bytes = min(scale * BATCH_BYTES, max(BATCH_BYTES, workspace().memory // 2))
     for batch in batches(pairs, scale * BATCH_ROWS, max_bytes):
         try:
-            columns = [key for key, _ in batch], [value for _, value in batch]
-        except (TypeError, ValueError):
+            if exact:
+                columns = [key for key, _ in batch], [value for _, value in batch]
+            else:
+                columns = [pair[0] for pair in batch], [pair[1] for pair in batch]
+        except (TypeError, ValueError, LookupError):
             odd = next((x for x in batch if not isinstance(x, Sequence) or len(x) != 2), None)
             raise TypeError(f"Expected (key, value) pairs, but got {reprlib.repr(odd)}") from None
         yield columns
@@ -52,9 +58,11 @@ def scatter(columns: Columns, targets: Iterable[int]) -> Iterator[tuple[int, byt
         yield target, codec.encode((some, values[target]), len(some))
 
 
-def write_shuffle(partitioner: Partitioner, pairs: Iterable[Pair]) -> Iterator[tuple[int, bytes]]:
+def write_shuffle(
+    partitioner: Partitioner, exact: bool, pairs: Iterable[Pair]
+) -> Iterator[tuple[int, bytes]]:
     """The map side of a shuffle of pairs."""
-    for columns in to_columns(pairs, partitioner.numPartitions):
+    for columns in to_columns(pairs, partitioner.numPartitions, exact):
         yield from scatter(columns, partitioner.of(columns[0]))
 
 
