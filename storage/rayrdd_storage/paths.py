@@ -50,12 +50,13 @@ def list_files(paths: PathLike, base: str, *, subfolders: str) -> list[File]:
     return [
         file
         for pattern in patterns
-        for match in _matches(pattern, base)
+        for match in matches(pattern, base)
         for file in _files_at(match, subfolders)
     ]
 
 
-def _matches(pattern: str, base: str) -> list[str]:
+def matches(pattern: str, base: str) -> list[str]:
+    """The files and folders that one path or glob names."""
     # A name that exists is never a pattern: `report[1].txt` must not read `report1.txt`.
     if os.path.exists(literal := resolve(pattern, base)):
         return [literal]

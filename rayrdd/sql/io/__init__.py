@@ -1,0 +1,1 @@
+"""Files as the sources of DataFrames, and the job that writes them."""

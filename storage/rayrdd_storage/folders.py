@@ -1,0 +1,91 @@
+"""Tables as folders of files, whose `column=value` subfolders hold columns of their own."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from rayrdd_storage.errors import FormatError
+from rayrdd_storage.paths import File, matches, resolve
+
+NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+_ESCAPED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
+
+Labels = tuple[tuple[str, str | None], ...]
+
+
+class TableFile(NamedTuple):
+    file: File
+    #: The column and the value of each partition folder above the file, outermost first.
+    labels: Labels
+
+
+def folder_name(column: str, value: str | None) -> str:
+    return f"{_escape(column)}={NULL_FOLDER if value is None else _escape(value)}"
+
+
+def list_table(paths: Sequence[str], base_path: str | None, recursive: bool) -> list[TableFile]:
+    """The data files that these files, folders and globs mean, in a fixed order.
+
+    Partition folders count from `base_path`, or else from each path. With `recursive`, every
+    subfolder is read and none is a partition.
+    """
+    base = resolve(base_path) if base_path else None
+    found = []
+    for root in (match for path in paths for match in matches(path, os.getcwd())):
+        if base and os.path.commonpath([base, root]) != base:
+            raise FormatError(f"{root} does not lie under the basePath {base}")
+        top = root if os.path.isdir(root) else os.path.dirname(root)
+        for file in _walk(root):
+            folder = os.path.dirname(file.path)
+            if not recursive:
+                _refuse_plain_subfolder(folder, top)
+            labels = () if recursive else _labels(folder, base or top)
+            found.append(TableFile(file, labels))
+    _refuse_mixed_columns(found)
+    return found
+
+
+def _escape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def _walk(path: str) -> Iterator[File]:
+    if not os.path.isdir(path):
+        yield File(path, os.path.getsize(path))
+        return
+    for name in sorted(os.listdir(path)):
+        hidden = name.startswith(".") or (name.startswith("_") and "=" not in name)
+        if not hidden and not name.endswith("._COPYING_"):
+            yield from _walk(os.path.join(path, name))
+
+
+def _steps(folder: str, top: str) -> list[str]:
+    return [step for step in folder.removeprefix(top).split(os.sep) if step]
+
+
+def _labels(folder: str, top: str) -> Labels:
+    pairs = (step.split("=", 1) for step in _steps(folder, top) if "=" in step)
+    return tuple(
+        (unquote(name), None if value == NULL_FOLDER else unquote(value)) for name, value in pairs
+    )
+
+
+def _refuse_plain_subfolder(folder: str, top: str) -> None:
+    # Spark passes over such files in silence.
+    if any("=" not in step for step in _steps(folder, top)):
+        raise IsADirectoryError(
+            f"{top} has files in {folder}, which is not a partition folder. Set the option "
+            "recursiveFileLookup to read them too, or choose the files with a glob"
+        )
+
+
+def _refuse_mixed_columns(files: Sequence[TableFile]) -> None:
+    examples = {tuple(name.lower() for name, _ in one.labels): one.file.path for one in files}
+    if len(examples) > 1:
+        first, second, *_ = examples.values()
+        raise FormatError(
+            f"{first} and {second} lie under different partition columns. Read them separately, "
+            "or set the option recursiveFileLookup to ignore the folders' names"
+        )
