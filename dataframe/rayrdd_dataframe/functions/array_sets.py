@@ -1,0 +1,110 @@
+"""Functions that compare an array's elements.
+
+DuckDB's own set functions drop nulls and lose the order, and Spark keeps both. So these are built
+on `list_position`, which finds a null as it does any other value.
+"""
+
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.expressions import Expr, call
+from rayrdd_dataframe.functions.arrays import (
+    array_type,
+    concat_arrays,
+    element_type_of,
+    with_element,
+)
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.coercion import mismatch
+from rayrdd_dataframe.functions.nested_order import require_orderable
+from rayrdd_dataframe.functions.registry import function
+
+_BOOLEAN = T.BooleanType()
+
+
+@function("array_contains")
+def _array_contains(array: Expr, value: Expr) -> Expr:
+    if isinstance(array.type, T.NullType) or isinstance(value.type, T.NullType):
+        raise mismatch("an argument is a null of no type.", "NULL_TYPE")
+    array, value = _searchable(array, value)
+    template = "list_contains({0}, {1})"
+    if holds_null := array_type(array).containsNull:
+        template = f"({template} OR {_unknown_if_null_in('{0}')})"
+    nullable = holds_null or array.nullable or value.nullable
+    return call("array_contains", template, _BOOLEAN, array, value, nullable=nullable)
+
+
+@function("array_position")
+def _array_position(array: Expr, value: Expr) -> Expr:
+    template = (
+        "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL "
+        "THEN coalesce(list_position({0}, {1}), 0)::BIGINT END"
+    )
+    return call("array_position", template, T.LongType(), *_searchable(array, value))
+
+
+@function("array_remove")
+def _array_remove(array: Expr, value: Expr) -> Expr:
+    array, value = _searchable(array, value)
+    template = (
+        "CASE WHEN {1} IS NOT NULL "
+        "THEN list_filter({0}, lambda item: item IS DISTINCT FROM {1}) END"
+    )
+    return call("array_remove", template, array.type, array, value)
+
+
+@function("array_distinct")
+def _array_distinct(array: Expr) -> Expr:
+    require_orderable(array_type(array))
+    template = "list_filter({0}, lambda item, place: list_position({0}, item) = place)"
+    return call("array_distinct", template, array.type, array)
+
+
+@function("array_union")
+def _array_union(left: Expr, right: Expr) -> Expr:
+    return _array_distinct(concat_arrays(_alike(left, right)))
+
+
+@function("array_intersect")
+def _array_intersect(left: Expr, right: Expr) -> Expr:
+    holds_null = array_type(left).containsNull and array_type(right).containsNull
+    return _keep("array_intersect", "IS NOT NULL", left, right, holds_null)
+
+
+@function("array_except")
+def _array_except(left: Expr, right: Expr) -> Expr:
+    return _keep("array_except", "IS NULL", left, right, array_type(left).containsNull)
+
+
+@function("arrays_overlap")
+def _arrays_overlap(left: Expr, right: Expr) -> Expr:
+    unknown = f"({_unknown_if_null_in('{0}')} OR {_unknown_if_null_in('{1}')})"
+    template = (
+        "CASE WHEN {0} IS NULL OR {1} IS NULL THEN NULL WHEN len({0}) = 0 OR len({1}) = 0 "
+        f"THEN false ELSE list_has_any({{0}}, {{1}}) OR {unknown} END"
+    )
+    nullable = any(array.nullable or array_type(array).containsNull for array in (left, right))
+    return call("arrays_overlap", template, _BOOLEAN, *_alike(left, right), nullable=nullable)
+
+
+def _keep(name: str, test: str, left: Expr, right: Expr, holds_null: bool) -> Expr:
+    """The distinct elements of `left` whose position in `right` passes `test`."""
+    left, right = _alike(left, right)
+    kept = f"list_filter({{0}}, lambda item: list_position({{1}}, item) {test})"
+    kind = T.ArrayType(array_type(left).elementType, holds_null)
+    template = f"CASE WHEN {{1}} IS NOT NULL THEN {kept} END"
+    return _array_distinct(call(name, template, kind, left, right))
+
+
+def _unknown_if_null_in(array: str) -> str:
+    """SQL that is null if the array holds a null, which might have matched, and else false."""
+    return f"nullif(list_count({array}) < len({array}), true)"
+
+
+def _searchable(array: Expr, value: Expr) -> tuple[Expr, Expr]:
+    require_orderable(array_type(array))
+    return with_element(array, value)
+
+
+def _alike(left: Expr, right: Expr) -> list[Expr]:
+    element = element_type_of(array_type(left).elementType, array_type(right).elementType)
+    require_orderable(element)
+    return [cast(one, T.ArrayType(element, array_type(one).containsNull)) for one in (left, right)]

@@ -1,0 +1,116 @@
+"""Structs: building them, and reading and changing their fields.
+
+The kernel knows a field only by its position, as `f0`, `f1` and so on.
+"""
+
+import re
+from collections.abc import Sequence
+
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.errors import AnalysisException
+from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.coercion import mismatch
+from rayrdd_dataframe.functions.registry import function
+
+
+def make_struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:
+    kind = T.StructType(
+        T.StructField(name, value.type, value.nullable) for name, value in zip(names, values)
+    )
+    members = ", ".join(f"f{position} := {{{position}}}" for position in range(len(values)))
+    template = f"struct_pack({members})"
+    return call("named_struct", template, kind, *values, nullable=False, strict=False)
+
+
+def field_of(struct: Expr, position: int) -> Expr:
+    field = _struct_type(struct).fields[position]
+    nullable = struct.nullable or field.nullable
+    template = f"struct_extract({{0}}, 'f{position}')"
+    return call(f"field{position}", template, field.dataType, struct, nullable=nullable)
+
+
+def position_of(kind: T.StructType, name: str) -> int:
+    """Where the one field of this name is, whatever its case."""
+    found = [index for index, field in enumerate(kind) if field.name.lower() == name.lower()]
+    if not found:
+        known = ", ".join(f"`{field.name}`" for field in kind)
+        raise AnalysisException(f"There is no field `{name}` among {known}.", "FIELD_NOT_FOUND")
+    if len(found) > 1:
+        raise AnalysisException(
+            f"The struct has {len(found)} fields named `{name}`.", "AMBIGUOUS_REFERENCE_TO_FIELDS"
+        )
+    return found[0]
+
+
+@function("named_struct")
+def _named_struct(*arguments: Expr) -> Expr:
+    if len(arguments) % 2:
+        raise AnalysisException(
+            "`named_struct` takes names and values in pairs.", "WRONG_NUM_ARGS.WITHOUT_SUGGESTION"
+        )
+    return make_struct([_text(name) for name in arguments[::2]], arguments[1::2])
+
+
+@function(
+    "with_field", display=lambda struct, _, value: f"update_fields({struct}, WithField({value}))"
+)
+def _with_field(struct: Expr, path: Expr, value: Expr) -> Expr:
+    return _update(struct, _split(path), value)
+
+
+@function(
+    "drop_fields",
+    display=lambda struct, *paths: f"update_fields({struct}{', dropfield()' * len(paths)})",
+)
+def _drop_fields(struct: Expr, *paths: Expr) -> Expr:
+    for path in paths:
+        struct = _update(struct, _split(path), None)
+    return struct
+
+
+def _update(struct: Expr, path: Sequence[str], value: Expr | None) -> Expr:
+    """`struct` with the field at `path` set to `value`, or without it for None."""
+    kind = _struct_type(struct)
+    name, *deeper = path
+    if deeper:
+        value = _update(field_of(struct, position_of(kind, name)), deeper, value)
+    # Each kept field is SQL over the one argument, so a chain of updates does not multiply it.
+    members = [(field, f"struct_extract({{0}}, 'f{index}')") for index, field in enumerate(kind)]
+    named = [field.name.lower() == name.lower() for field in kind]
+    if value is None:
+        members = [member for member, dropped in zip(members, named) if not dropped]
+        if not members:
+            raise mismatch("a struct must keep at least one field.", "CANNOT_DROP_ALL_FIELDS")
+    else:
+        new = (T.StructField(name, value.type, value.nullable), "{1}")
+        members = [new if replaced else member for member, replaced in zip(members, named)]
+        members += [] if any(named) else [new]
+    packed = ", ".join(f"f{index} := {sql}" for index, (_, sql) in enumerate(members))
+    return call(
+        "update_fields",
+        f"CASE WHEN {{0}} IS NOT NULL THEN struct_pack({packed}) END",
+        T.StructType(field for field, _ in members),
+        *([struct] if value is None else [struct, value]),
+        nullable=struct.nullable,
+        strict=False,
+    )
+
+
+def _split(path: Expr) -> Sequence[str]:
+    """The parts of a dotted path, where backticks protect a dot and a doubled one is itself."""
+    parts = re.findall(r"`((?:[^`]|``)*)`|([^.`]+)", _text(path))
+    return [quoted.replace("``", "`") or plain for quoted, plain in parts] or [""]
+
+
+def _text(name: Expr) -> str:
+    if isinstance(name, Literal) and isinstance(name.value, str):
+        return name.value
+    raise mismatch(
+        "a field's name must be a string literal.", "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING"
+    )
+
+
+def _struct_type(struct: Expr) -> T.StructType:
+    if not isinstance(struct.type, T.StructType):
+        raise mismatch(f"expected STRUCT, but got {T.sql_name(struct.type)}.")
+    return struct.type
