@@ -1,0 +1,166 @@
+"""Function calls and casts. sqlglot would rename them and reorder their arguments."""
+
+from rayrdd_dataframe.errors import ParseException, unsupported
+from rayrdd_dataframe.parser import intervals
+from rayrdd_dataframe.parser.cursor import STRING, Cursor, is_name
+from rayrdd_dataframe.parser.windows import OverNamed, over, read_window
+from rayrdd_dataframe.syntax import Call, Cast, Constant, Node
+from rayrdd_dataframe.types import DataType, IntegerType, parse_type
+
+_TRIMS = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
+_TAKE_A_UNIT = {
+    *("timestampadd", "dateadd", "date_add"),
+    *("timestampdiff", "datediff", "date_diff", "timediff"),
+}
+_UNITS = {
+    *("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DAYOFYEAR"),
+    *("HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"),
+}
+# The words that may stand in for a function's commas, in order.
+_WORDED_ARGUMENTS = {
+    "substring": ("FROM", "FOR"),
+    "substr": ("FROM", "FOR"),
+    "overlay": ("PLACING", "FROM", "FOR"),
+}
+# The number of arguments that come before the flag for ignoring nulls.
+_NULL_SKIPPERS = {
+    **dict.fromkeys(("first", "first_value", "last", "last_value", "any_value"), 1),
+    **{"nth_value": 2, "lag": 3, "lead": 3},
+}
+_ANGLE_DEPTHS = {"<": 1, ">": -1, ">>": -2, ">>>": -3}
+
+
+class CallParser(Cursor):
+    named_window_uses = 0
+
+    def operation(self) -> Node:
+        """An expression that stops before IN, IS, AND and the like."""
+        raise NotImplementedError
+
+    def field(self) -> Node:
+        """An expression that may have an alias."""
+        raise NotImplementedError
+
+    def call(self, name: str) -> Node:
+        """What follows a function's name."""
+        if name in ("cast", "try_cast"):
+            return self._cast(lenient=name == "try_cast")
+        function = self.plain_call(name)
+        if not self.accept("OVER"):
+            return function
+        windowed = over(function, read_window(self))
+        self.named_window_uses += isinstance(windowed, OverNamed)
+        return windowed
+
+    def plain_call(self, name: str) -> Call:
+        closing = self.closing.get(self._index, self._index)
+        self.expect("(")
+        distinct = self._quantifier()
+        if name == "trim":
+            name, arguments = self._trim()
+        else:
+            arguments = self._arguments(name, closing)
+        arguments = self._null_treatment(name, arguments)
+        self.expect(")")
+        if self.accept("WITHIN", "GROUP"):
+            raise unsupported("WITHIN GROUP")
+        condition = None
+        if self.accept("FILTER", "("):
+            self.expect("WHERE")
+            condition = self.value()
+            self.expect(")")
+        return Call(name, self._null_treatment(name, arguments), distinct, condition)
+
+    def data_type(self) -> DataType:
+        first = self._curr
+        self._skip_type()
+        try:
+            return parse_type(self.text[first.start : self._prev.end + 1])
+        except ParseException as error:
+            condition = error.getCondition() or "PARSE_SYNTAX_ERROR"
+            raise self.error(error.args[0].rstrip("."), first, condition) from None
+
+    def _skip_type(self) -> None:
+        if not is_name(self.peek()):
+            self.expected("a type")
+        word = self.take()
+        if word in ("ARRAY", "MAP", "STRUCT") and self.peek() in ("<", "<>"):
+            depth = _ANGLE_DEPTHS.get(self.take(), 0)
+            while depth > 0:
+                depth += _ANGLE_DEPTHS.get(self.take(), 0)
+        elif self.peek() == "(":
+            self._advance(min(self.closing[self._index] + 1, len(self.tokens)) - self._index)
+        elif word == "INTERVAL" and intervals.is_unit(self.peek()):
+            self.take()
+            if self.accept("TO"):
+                self.take()
+        elif word == "TIMESTAMP" and (self.accept("WITHOUT") or self.accept("WITH", "LOCAL")):
+            self.expect("TIME", "ZONE")
+
+    def _cast(self, lenient: bool) -> Cast:
+        self.expect("(")
+        child = self.value()
+        self.expect("AS")
+        target = self.data_type()
+        if self.peek() == "COLLATE":
+            raise unsupported("COLLATE")
+        self.expect(")")
+        return Cast(child, target, lenient)
+
+    def _quantifier(self) -> bool:
+        if self.peek(1) in (")", ",", "."):
+            return False
+        return not self.accept("ALL") and self.accept("DISTINCT")
+
+    def _arguments(self, name: str, closing: int) -> tuple[Node, ...]:
+        if self.peek() == ")":
+            return ()
+        if name == "struct":
+            return self.separated(self.field)
+        if name == "extract" and self.peek(1) == "FROM":
+            part = self.string() if self.peek() == STRING else self.name()
+            self.expect("FROM")
+            return Constant(part), self.value()
+        if name in _TAKE_A_UNIT and self.peek() in _UNITS and self._commas_before(closing) == 2:
+            unit = self.name()
+            self.expect(",")
+            return Constant(unit), *self.separated(self.value)
+        arguments = [self.operation() if name == "position" else self.value()]
+        for word in ("IN",) if name == "position" else _WORDED_ARGUMENTS.get(name, ()):
+            if not (self.accept(word) or self.accept(",")):
+                break
+            arguments.append(self.value())
+        while self.accept(","):
+            arguments.append(self.value())
+        return tuple(arguments)
+
+    def _commas_before(self, closing: int) -> int:
+        index, commas = self._index, 0
+        while index < closing:
+            commas += self.words[index] == ","
+            index = self.closing.get(index, index) + 1
+        return commas
+
+    def _trim(self) -> tuple[str, tuple[Node, ...]]:
+        has_side = self.peek() in _TRIMS and self.peek(1) not in (")", ",", ".")
+        name = _TRIMS[self.take()] if has_side else "trim"
+        if self.accept("FROM"):
+            return name, (self.value(),)
+        arguments = () if self.peek() == ")" else self.separated(self.value)
+        if has_side or (len(arguments) == 1 and self.peek() == "FROM"):
+            self.expect("FROM")
+            return name, (*arguments, self.value())
+        return name, arguments
+
+    def _null_treatment(self, name: str, arguments: tuple[Node, ...]) -> tuple[Node, ...]:
+        if self.peek() not in ("IGNORE", "RESPECT") or self.peek(1) != "NULLS":
+            return arguments
+        ignore = self.take() == "IGNORE"
+        self.take()
+        if name not in _NULL_SKIPPERS:
+            raise unsupported(f"{'IGNORE' if ignore else 'RESPECT'} NULLS in {name}")
+        if not ignore:
+            return arguments
+        if name in ("lag", "lead") and arguments:
+            arguments += (Constant(1, IntegerType()), Constant(None))[len(arguments) - 1 :]
+        return *arguments, Constant(True)

@@ -1,0 +1,254 @@
+"""sqlglot's grammar of queries, corrected to accept what Spark accepts and to lose nothing."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+from sqlglot import exp
+from sqlglot.tokens import TokenType
+
+from rayrdd_dataframe.errors import ParseException, unsupported
+from rayrdd_dataframe.parser.cursor import END, STRING, TOO_COMPLEX, is_name
+from rayrdd_dataframe.parser.grouping import GroupingReader
+from rayrdd_dataframe.parser.literals import LiteralError
+from rayrdd_dataframe.parser.operators import OperatorParser
+from rayrdd_dataframe.parser.translate import CLAUSE_ORDER, Finished, translate_query
+from rayrdd_dataframe.parser.windows import Window, read_order, read_window, write_out
+from rayrdd_dataframe.queries import CreateTempView, DropView, Explain, Query, Statement
+from rayrdd_dataframe.syntax import Call, Node
+
+T = TypeVar("T")
+
+_OTHER_STATEMENTS = {
+    *("ADD", "ALTER", "ANALYZE", "BEGIN", "CACHE", "CALL", "CLEAR", "COMMENT", "CREATE"),
+    *("DECLARE", "DELETE", "DESC", "DESCRIBE", "DROP", "EXECUTE", "GRANT", "INSERT", "LIST"),
+    *("LOAD", "MERGE", "MSCK", "REFRESH", "REPAIR", "REPLACE", "RESET", "REVOKE", "SET", "SHOW"),
+    *("TRUNCATE", "UNCACHE", "UPDATE", "USE"),
+}
+_CLAUSES: dict[str, tuple[str, Callable[["QueryParser"], object]]] = {
+    "WHERE": ("where", lambda parser: parser.value()),
+    "GROUP BY": ("group", lambda parser: GroupingReader(parser).read()),
+    "HAVING": ("having", lambda parser: parser.value()),
+    "WINDOW": ("windows", lambda parser: parser.window_definitions()),
+    "QUALIFY": ("qualify", lambda parser: parser.value()),
+    "ORDER BY": ("order", lambda parser: parser.separated(lambda: read_order(parser))),
+    "CLUSTER BY": ("cluster", lambda parser: parser.separated(parser.value)),
+    "DISTRIBUTE BY": ("distribute", lambda parser: parser.separated(parser.value)),
+    "SORT BY": ("sort", lambda parser: parser.separated(lambda: read_order(parser))),
+    "LIMIT": ("limit", lambda parser: None if parser.accept("ALL") else parser.value()),
+    "OFFSET": ("offset", lambda parser: parser.value()),
+}
+_NOT_TABLE_ALIASES = {
+    *_CLAUSES,
+    *("JOIN", "LEFT", "RIGHT", "FULL", "INNER", "CROSS", "NATURAL", "SEMI", "ANTI", "ON", "USING"),
+    *("UNION", "INTERSECT", "EXCEPT", "MINUS", "LATERAL", "PIVOT", "UNPIVOT", "TABLESAMPLE"),
+    *("SELECT", "FROM", "WITH"),
+}
+
+
+class QueryParser(OperatorParser):
+    """sqlglot builds the tree of queries and tables; expressions hang in it as `Finished`."""
+
+    SET_OP_MODIFIERS = {"order", "cluster", "distribute", "sort", "limit", "offset"}  # noqa: RUF012
+    QUERY_MODIFIER_PARSERS = {}  # noqa: RUF012
+
+    def read(self, rule: Callable[[Self], T]) -> T:
+        """Apply a rule to the whole text."""
+        self.sql = self.text
+        self._chunks = [self.tokens]
+        self._advance_chunk()
+        try:
+            result = rule(self)
+        except LiteralError as error:
+            raise self.error(str(error), self._prev, error.condition) from None
+        except RecursionError:
+            raise ParseException("The statement is too complex to parse.", TOO_COMPLEX) from None
+        if self.peek() != END:
+            self.expected("the end")
+        return result
+
+    def statement(self) -> Statement:
+        if self.peek() == END:
+            raise self.error("the statement is empty", None, "PARSE_EMPTY_STATEMENT")
+        if self.accept("EXPLAIN"):
+            if self.peek() in ("EXTENDED", "FORMATTED", "CODEGEN", "COST", "LOGICAL"):
+                raise unsupported(f"EXPLAIN {self.peek()}", "Use EXPLAIN on its own.")
+            return Explain(self.query())
+        if self.accept("DROP", "VIEW"):
+            if_exists = self.accept("IF", "EXISTS")
+            return DropView(self.dotted_name(), if_exists)
+        return self._create_view() if self.accept("CREATE") else self.query()
+
+    def lone_item(self) -> Node:
+        item = self.field()
+        return write_out(item, {}) if self.named_window_uses else item
+
+    def query(self) -> Query:
+        return translate_query(self._parse_statement())
+
+    def hints(self) -> tuple[Call, ...]:
+        hints = []
+        while self.peek() != END:
+            name = self.name().lower()
+            hints.append(self.plain_call(name) if self.peek() == "(" else Call(name))
+            self.accept(",")
+        return tuple(hints)
+
+    def window_definitions(self) -> dict[str, Window | str]:
+        windows: dict[str, Window | str] = {}
+        while not windows or self.accept(","):
+            name = self.name().lower()
+            if name in windows:
+                condition = "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION"
+                raise self.error(f"the window `{name}` is defined twice", self._prev, condition)
+            self.expect("AS")
+            uses = self.named_window_uses
+            windows[name] = read_window(self)
+            if self.named_window_uses != uses:
+                raise unsupported("a named window inside a window's definition")
+        return windows
+
+    def _create_view(self) -> CreateTempView:
+        replace = self.accept("OR", "REPLACE")
+        is_global = self.accept("GLOBAL")
+        if not (self.accept("TEMPORARY", "VIEW") or self.accept("TEMP", "VIEW")):
+            if self.peek() == "VIEW":
+                raise unsupported("permanent views", "Use CREATE TEMPORARY VIEW.")
+            if not is_name(self.peek()):
+                self.expected("TEMPORARY VIEW")
+            kind = self.take()
+            kind += f" {self.peek()}" if kind in ("TEMP", "TEMPORARY", "EXTERNAL") else ""
+            raise unsupported(f"CREATE {kind}")
+        if self.accept("IF", "NOT", "EXISTS"):
+            raise self.error("a temporary view cannot have IF NOT EXISTS", self._prev)
+        name = self.name()
+        columns = self.enclosed(self.name) if self.peek() == "(" else ()
+        if self.peek() in ("USING", "COMMENT", "TBLPROPERTIES"):
+            raise unsupported(f"CREATE TEMPORARY VIEW with {self.peek()}")
+        self.expect("AS")
+        return CreateTempView(name, self.query(), columns, replace, is_global)
+
+    def _finished(self, read: Callable[[], object]) -> Finished:
+        uses = self.named_window_uses
+        return Finished(this=(read(),), names_window=self.named_window_uses != uses)
+
+    def _parse_statement(self) -> exp.Expr:
+        # sqlglot would take a bare expression for a statement.
+        if self.peek() in _OTHER_STATEMENTS:
+            raise unsupported(f"{self.peek()} statements")
+        tree = self._parse_select(nested=True, parse_subquery_alias=False)
+        if tree is None:
+            self.expected("a query")
+        return self._parse_query_modifiers(self._parse_set_operations(tree)) or tree
+
+    def _parse_query_modifiers(self, this: Any) -> Any:
+        # sqlglot takes clauses in any order, which would move a LIMIT past a WHERE.
+        if this is None:
+            return None
+        this = super()._parse_query_modifiers(this)
+        while self.peek() in _CLAUSES:
+            key, read = _CLAUSES[self.peek()]
+            later = CLAUSE_ORDER[CLAUSE_ORDER.index(key) :] if key != "windows" else (key,)
+            if any(this.args.get(clause) for clause in later) or (
+                key not in self.SET_OP_MODIFIERS and not isinstance(this, exp.Select)
+            ):
+                raise self.error(f"{self.peek()} cannot come here")
+            self._advance()
+            this.set(key, self._finished(lambda: read(self)))  # noqa: B023
+        return this
+
+    def parse_set_operation(self, this: exp.Expr | None, *args: Any, **kwargs: Any) -> Any:
+        is_next = self.peek() in ("UNION", "INTERSECT", "EXCEPT", "MINUS")
+        last = this
+        while isinstance(last, exp.SetOperation):
+            last = last.expression
+        if is_next and last and any(last.args.get(key) for key in self.SET_OP_MODIFIERS):
+            raise self.error(f"a sorted or limited query needs parentheses before {self.peek()}")
+        return super().parse_set_operation(this, *args, **kwargs)
+
+    def _parse_projections(self) -> tuple[list[exp.Expr], None]:
+        if self.peek() == "TRANSFORM" and self.peek(1) == "(":
+            after = self.closing[self._index + 1] + 1
+            if self.words[after] == "USING" and self.words[after + 1] == STRING:
+                raise unsupported("SELECT TRANSFORM")
+        return [self._finished(lambda: self.separated(self.field))], None
+
+    def _parse_hint(self) -> Any:
+        hints: list[Call] = []
+        while self.accept("/*+"):
+            hints += QueryParser(self.source()[3:-2]).read(QueryParser.hints)
+        return Finished(this=(tuple(hints),)) if hints else None
+
+    def _parse_function(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        """Only table functions and generators reach this."""
+        if self.peek(1) != "(" or not is_name(self.peek()):
+            return None
+        return self._finished(lambda: self.plain_call(self.name().lower()))
+
+    def _parse_value(self, values: bool = True) -> Any:
+        return self._finished(self.value)
+
+    def _parse_csv(
+        self, parse_method: Callable[[], T | None], sep: TokenType = TokenType.COMMA
+    ) -> list[T]:
+        # sqlglot skips empty items.
+        return list(self.separated(lambda: parse_method() or self.expected("a name")))
+
+    def _parse_table_part(self, schema: bool = False) -> exp.Expr | None:
+        if self.peek() in ("WHERE", "SELECT", "JOIN", "ON") or not is_name(self.peek()):
+            self.expected("a table")
+        return self._parse_function() or exp.Identifier(this=self.name())
+
+    def _parse_table_alias(self, alias_tokens: object = None) -> exp.TableAlias | None:
+        # sqlglot takes strings for aliases, and lets AS stand with nothing after it.
+        word = self.peek()
+        if not self.accept("AS") and (word in _NOT_TABLE_ALIASES or not is_name(word)):
+            return None
+        name = self.name()
+        has_columns = self.peek() == "(" and not self.at_subquery()
+        columns = self.enclosed(self.name) if has_columns else ()
+        return exp.TableAlias(
+            this=exp.Identifier(this=name), columns=[exp.Identifier(this=each) for each in columns]
+        )
+
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+        # sqlglot drops a trailing comma, and takes exponential time over joins that lack ON.
+        if self.accept(","):
+            return exp.Join(this=self._parse_table())
+        start = self._index
+        natural = self.accept("NATURAL")
+        side = self.take() if self.peek() in ("LEFT", "RIGHT", "FULL") else None
+        kinds = {None: ("INNER", "CROSS", "SEMI", "ANTI"), "LEFT": ("OUTER", "SEMI", "ANTI")}
+        kind = self.take() if self.peek() in kinds.get(side, ("OUTER",)) else None
+        if self._index == start and self.peek() != "JOIN":
+            return None
+        self.expect("JOIN")
+        join = exp.Join(this=self._parse_table(), side=side, kind=kind)
+        if natural:
+            join.set("method", "NATURAL")
+        elif self.accept("ON"):
+            join.set("on", self._finished(self.value))
+        elif self.accept("USING"):
+            join.set("using", [exp.Identifier(this=name) for name in self.enclosed(self.name)])
+        return join
+
+    def _parse_lateral(self) -> exp.Lateral | None:
+        # sqlglot needs the AS before a view's columns, and Spark does not.
+        if not self.accept("LATERAL", "VIEW"):
+            return super()._parse_lateral()
+        outer = self.accept("OUTER")
+        generator = self._parse_function() or self.expected("a generator")
+        name = None if self.peek() == "AS" else exp.Identifier(this=self.name())
+        has_columns = self.accept("AS") or (
+            is_name(self.peek()) and self.peek() not in _NOT_TABLE_ALIASES
+        )
+        columns = self.separated(self.name) if has_columns else ()
+        alias = exp.TableAlias(this=name, columns=[exp.Identifier(this=each) for each in columns])
+        return exp.Lateral(this=generator, view=True, outer=outer, alias=alias)
+
+    def _parse_pivot(self, *args: Any, **kwargs: Any) -> None:
+        if self.peek() in ("PIVOT", "UNPIVOT"):
+            raise unsupported(f"{self.peek()} in SQL", f"Use the {self.peek().lower()} method.")
+
+    def _parse_table_sample(self, *args: Any, **kwargs: Any) -> None:
+        if self.peek() == "TABLESAMPLE":
+            raise unsupported("TABLESAMPLE", "Use DataFrame.sample.")
