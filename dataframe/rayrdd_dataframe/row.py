@@ -76,7 +76,8 @@ class Row(tuple[Any, ...]):
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "__fields__":
             raise PySparkRuntimeError("A Row is read-only.", "READ_ONLY")
-        self.__dict__[name] = value
+        # Collected rows share one attribute dict, so it is replaced and never changed.
+        super().__setattr__("__dict__", {name: value})
 
     def __reduce__(self) -> tuple[Any, ...]:
         if "__fields__" in self.__dict__:

@@ -133,8 +133,8 @@ class AnsiIntervalType(AtomicType):
             startField, endField = 0, len(self.UNITS) - 1
         elif endField is None:
             endField = startField
-        known = range(len(self.UNITS))
-        if startField is None or startField not in known or endField not in known:
+        known = set(range(len(self.UNITS)))
+        if startField is None or endField is None or not {startField, endField} <= known:
             raise PySparkRuntimeError(
                 f"{type(self).__name__} has no range of fields from {startField} to {endField}.",
                 "INVALID_INTERVAL_CASTING",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from rayrdd_dataframe.errors import ArithmeticException, ParseException, unsupported
+from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.types import atomic
 from rayrdd_dataframe.types.base import DataType
 from rayrdd_dataframe.types.nested import ArrayType, MapType, StructField, StructType
@@ -43,6 +43,8 @@ _UNSUPPORTED_TYPES = {"variant", "time", "geometry", "geography"}
 def parse_type(text: str) -> DataType:
     """Read a type such as `array<int>`, or a column list such as `a int, b string`."""
     tokens = [token for token in _TOKEN.findall(text) if token]
+    if not tokens:
+        return StructType()
     # Columns may be named like types (`date date`, `time int`), so the list is tried first.
     as_columns, as_type = _Parser(text, tokens), _Parser(text, tokens)
     try:
@@ -51,7 +53,8 @@ def parse_type(text: str) -> DataType:
         try:
             return as_type.finish(as_type.data_type(depth=0))
         except ParseException as type_error:
-            got_further = as_columns.position > as_type.position
+            # A lone word that names no type is, to Spark, a column that lacks its type.
+            got_further = as_columns.position >= as_type.position
             raise (columns_error if got_further else type_error) from None
 
 
@@ -148,7 +151,7 @@ class _Parser:
         scale = self._integer() if self._accept(",") else 0
         self._expect(")")
         if precision > MAX_PRECISION:
-            raise ArithmeticException(
+            raise ParseException(
                 f"A decimal holds at most {MAX_PRECISION} digits, not {precision}.",
                 "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
             )
