@@ -55,6 +55,9 @@ def _array_remove(array: Expr, value: Expr) -> Expr:
 def _array_distinct(array: Expr) -> Expr:
     require_orderable(array_type(array))
     template = "list_filter({0}, lambda item, place: list_position({0}, item) = place)"
+    if isinstance(array_type(array).elementType, T.FloatType | T.DoubleType):
+        # Spark reports either zero as the positive one.
+        template = f"list_transform({template}, lambda item: if(item = 0, abs(item), item))"
     return call("array_distinct", template, array.type, array)
 
 
@@ -105,6 +108,7 @@ def _searchable(array: Expr, value: Expr) -> tuple[Expr, Expr]:
 
 
 def _alike(left: Expr, right: Expr) -> list[Expr]:
-    element = element_type_of(array_type(left).elementType, array_type(right).elementType)
+    kinds = array_type(left).elementType, array_type(right).elementType
+    element = element_type_of(*kinds, "BINARY_ARRAY_DIFF_TYPES")
     require_orderable(element)
     return [cast(one, T.ArrayType(element, array_type(one).containsNull)) for one in (left, right)]

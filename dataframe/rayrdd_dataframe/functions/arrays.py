@@ -42,19 +42,16 @@ def reverse_array(value: Expr) -> Expr:
 def with_element(array: Expr, element: Expr) -> tuple[Expr, Expr]:
     """An array and a value, cast so that the value could be one of the elements."""
     kind = array_type(array)
-    common = element_type_of(kind.elementType, element.type)
+    common = element_type_of(kind.elementType, element.type, "ARRAY_FUNCTION_DIFF_TYPES")
     return cast(array, T.ArrayType(common, kind.containsNull)), cast(element, common)
 
 
-def element_type_of(left: T.DataType, right: T.DataType) -> T.DataType:
+def element_type_of(left: T.DataType, right: T.DataType, condition: str) -> T.DataType:
     """The type that holds both. Unlike a comparison, it never reads text as something else."""
     common = common_type([left, right])
     kinds = [kind for kind in (left, right) if not isinstance(kind, T.NullType)]
     if common is None or len({isinstance(kind, T.StringType) for kind in kinds}) > 1:
-        raise mismatch(
-            f"{T.sql_name(left)} and {T.sql_name(right)} cannot be elements of one array.",
-            "ARRAY_FUNCTION_DIFF_TYPES",
-        )
+        raise mismatch(f"{T.sql_name(left)} does not go with {T.sql_name(right)}.", condition)
     return common
 
 
@@ -70,7 +67,7 @@ def _array(*values: Expr) -> Expr:
 
 @function("array_size")
 def _array_size(array: Expr) -> Expr:
-    array_type(array)
+    array = ensure(array, (T.ArrayType, T.ArrayType(T.NullType())))
     return call("array_size", "len({0})::INTEGER", _INT, array)
 
 

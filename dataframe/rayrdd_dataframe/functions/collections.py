@@ -7,14 +7,15 @@ from rayrdd_dataframe.expressions import Expr, Literal, call
 from rayrdd_dataframe.functions import array_sets, sequences  # noqa: F401
 from rayrdd_dataframe.functions.arrays import array_type, concat_arrays, make_array, reverse_array
 from rayrdd_dataframe.functions.coercion import ensure
-from rayrdd_dataframe.functions.maps import value_of
+from rayrdd_dataframe.functions.maps import value_of, with_key
 from rayrdd_dataframe.functions.registry import function
 from rayrdd_dataframe.functions.structs import field_of, make_struct, position_of
 
 __all__ = ["concat_arrays", "extract", "field_of", "make_array", "make_struct", "reverse_array"]
 
 _INT = T.IntegerType()
-_CONTAINER = (T.ArrayType, T.MapType)
+# The last choice is for a null of no type.
+_CONTAINER = (T.ArrayType, T.MapType, T.ArrayType(T.NullType()))
 _INDEX_OF_ZERO = logic.failure("INVALID_INDEX_OF_ZERO", "Elements are counted from 1, or from -1.")
 
 
@@ -92,7 +93,7 @@ def _try_element_at(container: Expr, key: Expr) -> Expr:
 
 def _counted_from_one(name: str, container: Expr, key: Expr, guard: str) -> Expr:
     if isinstance(ensure(container, _CONTAINER).type, T.MapType):
-        return value_of(container, key)
+        return value_of(*with_key(container, key))
     template = (
         f"CASE WHEN {{0}} IS NULL THEN NULL {guard} WHEN {{1}} = 0 THEN {_INDEX_OF_ZERO} "
         "ELSE list_extract({0}, {1}) END"

@@ -4,9 +4,9 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
 from rayrdd_dataframe.expressions import Expr, call
-from rayrdd_dataframe.functions.arrays import array_type, make_array
+from rayrdd_dataframe.functions.arrays import array_type, element_type_of, make_array
 from rayrdd_dataframe.functions.casts import cast
-from rayrdd_dataframe.functions.coercion import ensure, mismatch, wider
+from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.nested_order import contains_map
 from rayrdd_dataframe.functions.registry import function
 
@@ -16,22 +16,18 @@ _UNEVEN = logic.failure("KEY_VALUE_ARRAYS_DIFF_LENGTH", "A map needs as many val
 
 
 def value_of(mapping: Expr, key: Expr) -> Expr:
-    """The value for `key`, or null if the map has none."""
-    mapping, key = _with_key(mapping, key)
-    kind = _map_type(mapping).valueType
-    return call("[]", "map_extract_value({0}, {1})", kind, mapping, key, nullable=True)
-
-
-def _with_key(mapping: Expr, key: Expr) -> tuple[Expr, Expr]:
+    """The value for `key`, which is cast to the keys' type, or null if the map has none."""
     kind = _map_type(mapping)
-    common = wider(kind.keyType, key.type)
-    if common is None or isinstance(kind.keyType, T.StringType):
-        return mapping, ensure(key, kind.keyType)
-    if isinstance(key.type, T.StringType):
-        return mapping, cast(key, kind.keyType)
-    return cast(mapping, T.MapType(common, kind.valueType, kind.valueContainsNull)), cast(
-        key, common
-    )
+    arguments = mapping, ensure(key, kind.keyType)
+    return call("[]", "map_extract_value({0}, {1})", kind.valueType, *arguments, nullable=True)
+
+
+def with_key(mapping: Expr, key: Expr) -> tuple[Expr, Expr]:
+    """A map and a value, cast so that the value could be one of the keys."""
+    kind = _map_type(mapping)
+    common = element_type_of(kind.keyType, key.type, "MAP_FUNCTION_DIFF_TYPES")
+    widened = T.MapType(common, kind.valueType, kind.valueContainsNull)
+    return cast(mapping, widened), cast(key, common)
 
 
 def _map_type(mapping: Expr) -> T.MapType:
@@ -87,6 +83,6 @@ def _map_entries(mapping: Expr) -> Expr:
 
 @function("map_contains_key")
 def _map_contains_key(mapping: Expr, key: Expr) -> Expr:
-    arguments = _with_key(mapping, key)
+    arguments = with_key(mapping, key)
     template = "map_contains({0}, {1})"
     return call("map_contains_key", template, T.BooleanType(), *arguments, nullable=True)

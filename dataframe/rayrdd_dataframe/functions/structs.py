@@ -51,20 +51,32 @@ def _named_struct(*arguments: Expr) -> Expr:
     return make_struct([_text(name) for name in arguments[::2]], arguments[1::2])
 
 
-@function(
-    "with_field", display=lambda struct, _, value: f"update_fields({struct}, WithField({value}))"
-)
+def _update_name(struct: str, path: Sequence[str], change: str) -> str:
+    name, *deeper = path
+    if deeper:
+        change = f"WithField({_update_name(f'{struct}.{name}', deeper, change)})"
+    return f"update_fields({struct}, {change})"
+
+
+def _with_field_name(struct: str, path: str, value: str) -> str:
+    return _update_name(struct, _split(path), f"WithField({value})")
+
+
+def _drop_fields_name(struct: str, *paths: str) -> str:
+    if len(paths) == 1:
+        return _update_name(struct, _split(paths[0]), "dropfield()")
+    return f"update_fields({struct}{', dropfield()' * len(paths)})"
+
+
+@function("with_field", display=_with_field_name)
 def _with_field(struct: Expr, path: Expr, value: Expr) -> Expr:
-    return _update(struct, _split(path), value)
+    return _update(struct, _split(_text(path)), value)
 
 
-@function(
-    "drop_fields",
-    display=lambda struct, *paths: f"update_fields({struct}{', dropfield()' * len(paths)})",
-)
+@function("drop_fields", display=_drop_fields_name)
 def _drop_fields(struct: Expr, *paths: Expr) -> Expr:
     for path in paths:
-        struct = _update(struct, _split(path), None)
+        struct = _update(struct, _split(_text(path)), None)
     return struct
 
 
@@ -96,9 +108,9 @@ def _update(struct: Expr, path: Sequence[str], value: Expr | None) -> Expr:
     )
 
 
-def _split(path: Expr) -> Sequence[str]:
+def _split(path: str) -> Sequence[str]:
     """The parts of a dotted path, where backticks protect a dot and a doubled one is itself."""
-    parts = re.findall(r"`((?:[^`]|``)*)`|([^.`]+)", _text(path))
+    parts = re.findall(r"`((?:[^`]|``)*)`|([^.`]+)", path)
     return [quoted.replace("``", "`") or plain for quoted, plain in parts] or [""]
 
 
