@@ -7,6 +7,7 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
 from rayrdd_dataframe.expressions import TRUE, Expr, Literal, call
+from rayrdd_dataframe.functions import time_conversions  # noqa: F401
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.display import with_defaults

@@ -9,8 +9,8 @@ from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr, Literal, call
 from rayrdd_dataframe.functions import collections, encodings, matching  # noqa: F401
 from rayrdd_dataframe.functions.coercion import ensure
-from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.display import with_defaults
+from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.registry import function, scalar
 
 _TEXT, _BINARY, _INT = T.StringType(), T.BinaryType(), T.IntegerType()
