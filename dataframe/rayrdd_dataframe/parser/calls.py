@@ -22,10 +22,15 @@ _WORDED_ARGUMENTS = {
     "substr": ("FROM", "FOR"),
     "overlay": ("PLACING", "FROM", "FOR"),
 }
-# The number of arguments that come before the flag for ignoring nulls.
 _NULL_SKIPPERS = {
-    **dict.fromkeys(("first", "first_value", "last", "last_value", "any_value"), 1),
-    **{"nth_value": 2, "lag": 3, "lead": 3},
+    "first",
+    "first_value",
+    "last",
+    "last_value",
+    "any_value",
+    "nth_value",
+    "lag",
+    "lead",
 }
 _ANGLE_DEPTHS = {"<": 1, ">": -1, ">>": -2, ">>>": -3}
 

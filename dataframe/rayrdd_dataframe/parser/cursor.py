@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.parser import literals
@@ -18,19 +18,18 @@ MAX_NESTING = 500
 TOO_COMPLEX = "FAILED_TO_PARSE_TOO_COMPLEX"
 
 # Stand-ins for tokens whose text must never be taken for a keyword.
-STRING, QUOTED_NAME, NUMBER, BINARY, END = "<string>", "<name>", "<number>", "<binary>", "<end>"
+STRING, QUOTED_NAME, NUMBER, END = "<string>", "<name>", "<number>", "<end>"
 _STAND_INS = {
     TokenType.STRING: STRING,
     TokenType.RAW_STRING: STRING,
     TokenType.IDENTIFIER: QUOTED_NAME,
     TokenType.NUMBER: NUMBER,
-    TokenType.HEX_STRING: BINARY,
     TokenType.HINT: "/*+",
 }
 _LOOKAHEAD = 4
-_QUERY_STARTS = {"SELECT", "WITH", "VALUES", "TABLE", "FROM"}
+_QUERY_STARTS = {"WITH", "VALUES", "TABLE", "FROM"}
 _AFTER_QUERY = {")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER BY", "LIMIT", "OFFSET"}
-_UNSUPPORTED_AT = {"->": "lambda functions", "=>": "named arguments", "|>": "SQL pipe syntax"}
+_UNSUPPORTED_AT = {"->": "lambda functions", "=>": "named arguments"}
 
 
 def is_name(word: str) -> bool:
@@ -46,6 +45,8 @@ class Cursor(SparkParser):
         self.tokens = tokenize(text)
         self.words = [_STAND_INS.get(each.token_type) or each.text.upper() for each in self.tokens]
         self.words += [END] * _LOOKAHEAD
+        if "|>" in self.words:
+            raise unsupported("SQL pipe syntax")
         self.closing = self._pair_parentheses()
         self.depth = 0
 
@@ -135,10 +136,10 @@ class Cursor(SparkParser):
             if self.words[self.closing[index] + 1] not in _AFTER_QUERY:
                 return False
         first, second = self.words[index + 1 : index + 3]
-        operand_follows = second in ("(", "-", "*", "/*+") or second[0].isalpha()
-        return first in _QUERY_STARTS and (
-            first == "SELECT" or operand_follows or second in _STAND_INS.values() or is_name(second)
-        )
+        if first not in _QUERY_STARTS:
+            return first == "SELECT"
+        # These words can also name a column, as in `(values * 2)`.
+        return second in ("(", "-", NUMBER, STRING) or (is_name(second) and second != "IS")
 
     def subquery(self) -> Query:
         self.expect("(")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.parser.cursor import END, STRING, TOO_COMPLEX, is_name
@@ -50,6 +50,7 @@ class QueryParser(OperatorParser):
 
     SET_OP_MODIFIERS = {"order", "cluster", "distribute", "sort", "limit", "offset"}  # noqa: RUF012
     QUERY_MODIFIER_PARSERS = {}  # noqa: RUF012
+    SUPPORTS_TABLE_QUERY = True
 
     def read(self, rule: Callable[[Self], T]) -> T:
         """Apply a rule to the whole text."""
@@ -83,7 +84,7 @@ class QueryParser(OperatorParser):
         return write_out(item, {}) if self.named_window_uses else item
 
     def query(self) -> Query:
-        return translate_query(self._parse_statement())
+        return translate_query(self._query_tree())
 
     def hints(self) -> tuple[Call, ...]:
         hints = []
@@ -132,19 +133,28 @@ class QueryParser(OperatorParser):
         return Finished(this=(read(),), names_window=self.named_window_uses != uses)
 
     def _parse_statement(self) -> exp.Expr:
-        # sqlglot would take a bare expression for a statement.
+        """What stands in or after a WITH clause. sqlglot would take a bare expression too."""
+        tree = self._query_tree()
+        return self._values_to_select(tree) if isinstance(tree, exp.Values) else tree
+
+    def _query_tree(self) -> exp.Expr:
         if self.peek() in _OTHER_STATEMENTS:
             raise unsupported(f"{self.peek()} statements")
         tree = self._parse_select(nested=True, parse_subquery_alias=False)
         if tree is None:
             self.expected("a query")
-        return self._parse_query_modifiers(self._parse_set_operations(tree)) or tree
+        return self._with_clauses(self._parse_set_operations(tree) or tree)
 
     def _parse_query_modifiers(self, this: Any) -> Any:
-        # sqlglot takes clauses in any order, which would move a LIMIT past a WHERE.
         if this is None:
             return None
-        this = super()._parse_query_modifiers(this)
+        is_past_from = any(this.args.get(key) for key in ("laterals", "windows", *CLAUSE_ORDER))
+        if not is_past_from and not isinstance(this, exp.SetOperation):
+            this = super()._parse_query_modifiers(this)
+        return self._with_clauses(this)
+
+    def _with_clauses(self, this: exp.Expr) -> exp.Expr:
+        # sqlglot takes clauses in any order, which would move a LIMIT past a WHERE.
         while self.peek() in _CLAUSES:
             key, read = _CLAUSES[self.peek()]
             later = CLAUSE_ORDER[CLAUSE_ORDER.index(key) :] if key != "windows" else (key,)
@@ -192,6 +202,16 @@ class QueryParser(OperatorParser):
     ) -> list[T]:
         # sqlglot skips empty items.
         return list(self.separated(lambda: parse_method() or self.expected("a name")))
+
+    def _parse_derived_table_values(self, allow_value_synonym: bool = False) -> exp.Values | None:
+        # sqlglot's shortcut for VALUES in parentheses allows only one of its two aliases.
+        return super()._parse_derived_table_values() if self.peek() == "VALUES" else None
+
+    def _parse_table_parts(self, *args: Any, **kwargs: Any) -> exp.Table | exp.Dot | None:
+        table = super()._parse_table_parts(*args, **kwargs)
+        if table and self.peek() == "*":
+            self.expected("an alias or a clause")
+        return table
 
     def _parse_table_part(self, schema: bool = False) -> exp.Expr | None:
         if self.peek() in ("WHERE", "SELECT", "JOIN", "ON") or not is_name(self.peek()):

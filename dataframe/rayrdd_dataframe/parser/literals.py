@@ -51,11 +51,11 @@ def number(text: str, negative: bool = False) -> Constant:
     if suffix == "F":
         if abs(float(value)) > _LARGEST_FLOAT:
             raise _out_of_range(value, types.FloatType())
-        return Constant(float(value) + 0.0, types.FloatType())
+        return Constant(float(value), types.FloatType())
     if suffix == "D" or (not suffix and "E" in digits):
         if math.isinf(float(value)):
             raise _out_of_range(value, types.DoubleType())
-        return Constant(float(value) + 0.0, types.DoubleType())
+        return Constant(float(value), types.DoubleType())
     if not suffix and digits.isdigit() and fits(value, 64):
         return Constant(int(value), types.IntegerType() if fits(value, 32) else types.LongType())
     return _decimal(value)

@@ -7,7 +7,7 @@ from rayrdd_dataframe import types
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.parser import intervals, literals
 from rayrdd_dataframe.parser.calls import CallParser
-from rayrdd_dataframe.parser.cursor import BINARY, NUMBER, STRING, is_name
+from rayrdd_dataframe.parser.cursor import NUMBER, STRING, is_name
 from rayrdd_dataframe.syntax import (
     Alias,
     Call,
@@ -78,15 +78,13 @@ class OperandParser(CallParser):
             return Subquery("scalar", self.subquery())
         if word == "(":
             return self._parenthesized()
-        if self.accept(BINARY):
-            return literals.binary(self.source()[2:-1])
         if self.accept("*"):
             return self._star(())
         if self.accept("?"):
             return Parameter(bisect_left(self._question_marks, self._index - 1))
-        if self.accept(":"):
-            return Parameter(self.name())
-        self.expected("an expression")
+        if not self.accept(":"):
+            self.expected("an expression")
+        return Parameter(self.name())
 
     @cached_property
     def _question_marks(self) -> list[int]:
@@ -112,6 +110,9 @@ class OperandParser(CallParser):
         if following == STRING and word in _TYPED_LITERALS:
             self._advance()
             return Constant(self.string(), _TYPED_LITERALS[word](), text=True)
+        if following == STRING and word == "X":
+            self._advance()
+            return literals.binary(self.string())
         if following == STRING and word == "TIME":
             raise unsupported("the TIME type")
         if word in _NOT_COLUMNS and not (word in ("AND", "OR") and following == "("):

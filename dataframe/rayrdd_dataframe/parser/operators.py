@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.parser.cursor import TOO_COMPLEX, is_name
+from rayrdd_dataframe.parser.cursor import END, TOO_COMPLEX, is_name
 from rayrdd_dataframe.parser.operands import OperandParser
 from rayrdd_dataframe.syntax import Alias, Call, Constant, Node, Subquery
 
@@ -13,7 +13,7 @@ _LOOSEST_FIRST = (
     {"OR": "or"},
     {"AND": "and", "&&": "and"},
     {"=": "=", "==": "=", "<>": "!=", "!=": "!=", "<=>": "<=>"}
-    | {"<": "<", "<=": "<=", ">": ">", ">=": ">="},
+    | {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "!>": "<=", "!<": ">="},
     {"|": "|"},
     {"^": "^"},
     {"&": "&"},
@@ -32,7 +32,7 @@ _CLAUSE_STARTS = {
     *("FROM", "WHERE", "HAVING", "QUALIFY", "WINDOW", "LIMIT", "OFFSET", "LATERAL", "SELECT"),
     *("UNION", "INTERSECT", "EXCEPT", "MINUS"),
 }
-_ITEM_ENDS = {",", ")", "FROM", "<end>"}
+_ITEM_ENDS = {",", ")", "FROM", END}
 
 
 class OperatorParser(OperandParser):
@@ -55,7 +55,7 @@ class OperatorParser(OperandParser):
         word = self.peek()
         if word in ("WINDOW", "LIMIT", "OFFSET"):
             return self.peek(1) in _ITEM_ENDS
-        return is_name(word) and word not in _CLAUSE_STARTS
+        return word == "(" or (is_name(word) and word not in _CLAUSE_STARTS)
 
     def _logical(self, loosest: int) -> Node:
         """AND and OR. Long runs are balanced, so that generated filters stay shallow."""
@@ -96,7 +96,7 @@ class OperatorParser(OperandParser):
         word = self.peek()
         if word == "IS":
             return self._is(left)
-        negated = word in _NEGATIONS and self.peek(1) in _PREDICATES
+        negated = word == "NOT" and self.peek(1) in _PREDICATES
         if not negated and word not in _PREDICATES:
             return left
         self._advance(negated)
@@ -107,7 +107,7 @@ class OperatorParser(OperandParser):
 
     def _is(self, left: Node) -> Node:
         self.expect("IS")
-        negated = self.accept("NOT") or self.accept("!")
+        negated = self.accept("NOT")
         if self.accept("NULL") or self.accept("UNKNOWN"):
             return Call("isnotnull" if negated else "isnull", (left,))
         if self.accept("DISTINCT", "FROM"):

@@ -4,7 +4,7 @@ import re
 
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rayrdd_dataframe.errors import ParseException
 from rayrdd_dataframe.parser.literals import NUMBER
@@ -17,6 +17,7 @@ _CLAUSE_KEYWORDS = {
     *("ON", "USING", "LATERAL", "VIEW", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "TABLESAMPLE"),
 }
 _LONG_OPERATORS = {"<=>", "<=", ">=", "<>", "!=", "==", "||", "&&", "::", "->", "=>", "|>"}
+_MISSING_OPERATORS = ("<<", ">>", ">>>", "!<", "!>")
 _KEPT = _CLAUSE_KEYWORDS | _LONG_OPERATORS
 _LANDMARK = re.compile(
     r"""(?<!\w)[rR](?:'[^']*'|"[^"]*") | '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | `[^`]*`
@@ -30,11 +31,14 @@ _EXCERPT_REACH = 60
 class CorrectedSpark(Spark):
     class Tokenizer(Spark.Tokenizer):
         # The keywords of other databases are ordinary names in Spark.
-        KEYWORDS = {  # noqa: RUF012
+        KEYWORDS = {
             word: kind for word, kind in Spark.Tokenizer.KEYWORDS.items() if word in _KEPT
-        } | {"<<": TokenType.XOR, ">>": TokenType.XOR, ">>>": TokenType.XOR}
+        } | dict.fromkeys(_MISSING_OPERATORS, TokenType.OPERATOR)
         # Or `1L` would be indistinguishable from a cast.
         NUMERIC_LITERALS = {}  # noqa: RUF012
+        # Or the name `0x1F` would be a literal.
+        HEX_STRINGS = []  # noqa: RUF012
+        TOKENS_PRECEDING_HINT = {TokenType.SELECT, TokenType.HINT}  # noqa: RUF012
         COMMANDS = set()  # noqa: RUF012
         COMMENTS = ["--", ("/*", "*/")]  # noqa: RUF012
 
@@ -55,7 +59,7 @@ def tokenize(text: str) -> list[Token]:
             raise syntax_error(text, token.start, "only one statement can run at a time")
         if token.token_type is TokenType.VAR and NUMBER.fullmatch(token.text):
             token.token_type = TokenType.NUMBER
-    return tokens
+    return _rejoin_names(tokens)
 
 
 def split_statements(text: str) -> list[str]:
@@ -87,6 +91,19 @@ def syntax_error(
         f"{excerpt}\n{' ' * (position - shown_from)}^",
         condition,
     )
+
+
+def _rejoin_names(tokens: list[Token]) -> list[Token]:
+    """sqlglot cuts the name `0x1F` after its zero, which would read as a number and an alias."""
+    joined = tokens[:1]
+    for token in tokens[1:]:
+        last = joined[-1]
+        is_after_number = last.token_type is TokenType.NUMBER and last.end + 1 == token.start
+        if is_after_number and token.token_type is TokenType.VAR and last.text.isdigit():
+            last.token_type, last.text, last.end = TokenType.VAR, last.text + token.text, token.end
+        else:
+            joined.append(token)
+    return joined
 
 
 def _code_marks(text: str) -> list[tuple[int, str]]:

@@ -28,7 +28,13 @@ _JOIN_KINDS: dict[str, JoinKind] = {
     "SEMI": "semi",
     "ANTI": "anti",
 }
-_FEATURE_NAMES = {"recursive": "recursive common table expressions", "by_name": "UNION BY NAME"}
+_FEATURE_NAMES = {
+    "recursive": "recursive common table expressions",
+    "by_name": "UNION BY NAME",
+    "laterals": "LATERAL VIEW without FROM",
+    "on": "DISTINCT ON",
+    "version": "VERSION AS OF and TIMESTAMP AS OF",
+}
 
 
 class Finished(exp.Expression):
@@ -80,10 +86,10 @@ def _core(tree: exp.Expr, parts: _Parts) -> Query:
     match tree:
         case exp.Table(this=Finished()) | exp.Lateral(this=Finished()):
             return queries.TableFunction(parts.finished("this"))
-        case exp.Table():
+        case exp.Table(this=exp.Identifier() | exp.Dot()):
             pieces = (parts.take(key) for key in ("catalog", "db", "this"))
             return queries.Table(tuple(_name(piece) for piece in pieces if piece))
-        case exp.Subquery() | exp.Lateral():
+        case exp.Subquery() | exp.Lateral() | exp.Table():
             return translate_query(parts.take("this"))
         case exp.Values():
             return queries.Values(tuple(_row(_unwrap(row)) for row in parts.take("expressions")))
@@ -118,7 +124,7 @@ def _select(parts: _Parts) -> queries.Select:
     (items,) = parts.take("expressions")
     return queries.Select(
         items=(Star(),) if isinstance(items, exp.Star) else _unwrap(items, parts.windows),
-        source=_extended(source, parts) if source else _views_of_one_row(parts),
+        source=_extended(source, parts) if source else None,
         where=parts.finished("where"),
         grouping=parts.finished("group"),
         having=parts.finished("having"),
@@ -127,13 +133,6 @@ def _select(parts: _Parts) -> queries.Select:
         hints=parts.finished("hint", ()),
         arrangement=_arrangement(parts),
     )
-
-
-def _views_of_one_row(parts: _Parts) -> Query | None:
-    """The source of a SELECT with no FROM, which may still have a LATERAL VIEW."""
-    if parts.take("laterals"):
-        raise unsupported("LATERAL VIEW without FROM")
-    return None
 
 
 def _extended(source: Query, parts: _Parts) -> Query:
@@ -222,6 +221,8 @@ def _row(value: Node) -> tuple[Node, ...]:
 
 
 def _name(tree: object) -> str:
+    if isinstance(tree, exp.Dot):
+        raise unsupported("table names of more than three parts")
     if not isinstance(tree, exp.Identifier):
         raise unsupported(f"{type(tree).__name__.upper()} in the place of a name")
     return tree.name
