@@ -1,0 +1,260 @@
+"""Arithmetic and bitwise operators."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import duckdb_type
+from rayrdd_dataframe.errors import AnalysisException, unsupported
+from rayrdd_dataframe.expressions import Call, Expr, Literal, call
+from rayrdd_dataframe.functions import decimals, time_arithmetic
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.casts_of_numbers import BITS, is_floating
+from rayrdd_dataframe.functions.coercion import decimal_type_of, ensure, mismatch, wider
+from rayrdd_dataframe.functions.decimals import divide_decimals
+from rayrdd_dataframe.functions.registry import Display, function, scalar
+from rayrdd_dataframe.functions.templates import escaped, inlined, maybe_null, variable
+from rayrdd_dataframe.functions.time_arithmetic import INTERVALS
+
+__all__ = ["divide_decimals", "infix", "operands_differ"]
+
+_DOUBLE, _LONG, _INT = T.DoubleType(), T.LongType(), T.IntegerType()
+_EXACT = T.IntegralType | T.DecimalType
+_SIGNED = (T.NumericType, T.AnsiIntervalType, T.CalendarIntervalType)
+
+
+def infix(operator: str) -> Display:
+    return lambda *operands: f"({f' {operator} '.join(operands)})"
+
+
+def operands_differ(left: Expr, right: Expr) -> AnalysisException:
+    names = T.sql_name(left.type), T.sql_name(right.type)
+    if left.type == right.type:
+        return mismatch(f"it does not apply to {names[0]}.", "BINARY_OP_WRONG_TYPE")
+    return mismatch(f"it cannot combine {names[0]} with {names[1]}.", "BINARY_OP_DIFF_TYPES")
+
+
+def _signed(sign: str) -> Display:
+    def display(left: str, right: str | None = None) -> str:
+        if right is None:
+            return f"({sign} {left})"
+        is_shift = right.startswith("INTERVAL '") and not left.startswith("INTERVAL '")
+        return f"{left} {sign} {right}" if is_shift else f"({left} {sign} {right})"
+
+    return display
+
+
+@function("+", display=_signed("+"))
+def _plus(left: Expr, right: Expr | None = None) -> Expr:
+    return _positive(left) if right is None else _sum("+", left, right)
+
+
+@function("-", display=_signed("-"))
+def _minus(left: Expr, right: Expr | None = None) -> Expr:
+    return _negative(left) if right is None else _sum("-", left, right)
+
+
+@function("positive", display=_signed("+"))
+def _positive(value: Expr) -> Expr:
+    return ensure(value, _SIGNED)
+
+
+@function("negative")
+def _negative(value: Expr) -> Expr:
+    value = ensure(value, _SIGNED)
+    return call("negative", "(- {0})", value.type, value)
+
+
+scalar("abs", [(T.NumericType, T.AnsiIntervalType)], None, "abs({0})")
+
+
+def _sum(sign: str, left: Expr, right: Expr, lenient: bool = False) -> Expr:
+    if not all(isinstance(one.type, T.NumericType) for one in (left, right)):
+        if (moved := time_arithmetic.add_or_subtract(sign, left, right)) is not None:
+            return moved
+        if isinstance(kind := wider(left.type, right.type), INTERVALS):
+            return call(sign, f"({{0}} {sign} {{1}})", kind, cast(left, kind), cast(right, kind))
+    return _operate(sign, left, right, lenient)
+
+
+@function("*", display=infix("*"))
+def _times(left: Expr, right: Expr) -> Expr:
+    return _product(left, right)
+
+
+def _product(left: Expr, right: Expr, lenient: bool = False) -> Expr:
+    span, factor = (right, left) if isinstance(right.type, INTERVALS) else (left, right)
+    if isinstance(span.type, INTERVALS):
+        return time_arithmetic.scale("*", _scalable(span), ensure(factor, T.NumericType))
+    return _operate("*", left, right, lenient)
+
+
+def _scalable(span: Expr) -> Expr:
+    if isinstance(span.type, T.CalendarIntervalType):
+        raise unsupported("scaling an interval that mixes months and days")
+    return span
+
+
+def _operate(operator: str, left: Expr, right: Expr, lenient: bool) -> Expr:
+    a, b = _numbers(left, right)
+    if not isinstance(a.type, T.DecimalType):
+        return call(operator, f"({{0}} {operator} {{1}})", a.type, a, b)
+    result = decimals.operate(operator, a, b, lenient=lenient)
+    # Spark narrows a whole constant to its digits by a cast that it deems able to give null.
+    narrowed = any(
+        isinstance(one, Literal) and isinstance(one.type, T.ShortType | T.IntegerType | T.LongType)
+        for one in (left, right)
+    )
+    return maybe_null(result) if narrowed else result
+
+
+def _numbers(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """The operands as numbers of one type, or else as two decimals, each of its own size."""
+    kind = wider(left.type, right.type)
+    kind = _DOUBLE if isinstance(kind, T.NullType) else kind
+    if not isinstance(kind, T.NumericType):
+        raise operands_differ(left, right)
+    if isinstance(kind, T.DecimalType):
+        a, b = (
+            cast(one, decimal_type_of(one) if isinstance(one.type, _EXACT) else kind)
+            for one in (left, right)
+        )
+        return a, b
+    return cast(left, kind), cast(right, kind)
+
+
+def _divided(result: Expr, condition: str, lenient: bool) -> Expr:
+    """A division whose zero divisor gives null, or an error if not `lenient`.
+
+    A null dividend gives null whatever the divisor is, so the check must see both operands.
+    """
+    assert isinstance(result, Call)
+    divisor = result.arguments[1]
+    if isinstance(divisor, Literal) and divisor.value != 0:
+        return result
+    failure = logic.failure(condition, "Division by zero. Use try_divide or try_mod to get NULL.")
+    zero = "NULL" if lenient else f"CASE WHEN {{0}} IS NOT NULL THEN {failure} END"
+    template = f"CASE WHEN {{1}} = 0 THEN {zero} ELSE {result.template} END"
+    return replace(result, template=template, raises=not lenient)
+
+
+@function("/", display=infix("/"))
+def _divide(left: Expr, right: Expr) -> Expr:
+    return _quotient(left, right)
+
+
+def _quotient(left: Expr, right: Expr, lenient: bool = False) -> Expr:
+    if isinstance(left.type, INTERVALS):
+        span, divisor = _scalable(left), ensure(right, T.NumericType)
+        amount = variable("amount", span.type)
+        scaled = time_arithmetic.scale("/", amount, variable("divisor", divisor.type))
+        template = f"invoke(lambda amount, divisor: {inlined(scaled)}, {{0}}, {{1}})"
+        needs = [need for one in scaled.walk() if isinstance(one, Call) for need in one.needs]
+        result = call("/", template, scaled.type, span, divisor, needs=needs)
+        return _divided(result, "INTERVAL_DIVIDED_BY_ZERO", lenient)
+    a, b = _numbers(left, right)
+    if isinstance(a.type, T.DecimalType):
+        result = decimals.operate("/", a, b, lenient=lenient)
+    else:
+        result = call("/", "({0} / {1})", _DOUBLE, cast(a, _DOUBLE), cast(b, _DOUBLE))
+    return maybe_null(_divided(result, "DIVIDE_BY_ZERO", lenient))
+
+
+@function("%", display=infix("%"))
+def _percent(left: Expr, right: Expr) -> Expr:
+    return _remainder(left, right)
+
+
+function("mod")(_percent)
+
+
+def _remainder(left: Expr, right: Expr, lenient: bool = False) -> Expr:
+    return maybe_null(_divided(_operate("%", left, right, lenient), "REMAINDER_BY_ZERO", lenient))
+
+
+@function("pmod")
+def _pmod(left: Expr, right: Expr) -> Expr:
+    a, b = _numbers(left, right)
+    rest = _operate("%", a, b, False)
+    assert isinstance(rest, Call)
+    # A negative divisor leaves a negative remainder as it is.
+    lifted = f"CAST(CASE WHEN rest < 0 AND {{1}} > 0 THEN rest + {{1}} ELSE rest END AS {duckdb_type(rest.type)})"
+    if is_floating(rest.type):
+        lifted = "CASE WHEN rest < 0 THEN (rest + {1}) % {1} ELSE rest END"
+    result = replace(rest, name="pmod", template=f"invoke(lambda rest: {lifted}, {rest.template})")
+    return maybe_null(_divided(result, "REMAINDER_BY_ZERO", False))
+
+
+@function("div", display=infix("div"))
+def _whole_quotient(left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, T.AnsiIntervalType) and type(left.type) is type(right.type):
+        a, b = left, right
+    else:
+        a, b = _numbers(left, right)
+    if is_floating(a.type):
+        raise operands_differ(left, right)
+    if isinstance(a.type, T.DecimalType):
+        result = decimals.operate("div", a, b)
+    else:
+        result = call("div", "({0}::BIGINT // {1})", _LONG, a, b)
+    return maybe_null(cast(_divided(result, "DIVIDE_BY_ZERO", False), _LONG))
+
+
+def _register_try(name: str, build: Callable[[Expr, Expr, bool], Expr]) -> None:
+    @function(name)
+    def attempt(left: Expr, right: Expr) -> Expr:
+        result = build(left, right, True)
+        if not isinstance(result, Call) or isinstance(result.type, T.FractionalType):
+            return maybe_null(result)
+        # The operands go in from outside, so that their own errors are still raised.
+        names = [f"operand{index}" for index in range(len(result.arguments))]
+        body = f"lambda {', '.join(names)}: TRY({escaped(result.template.format(*names))})"
+        template = f"invoke({body}, {logic.placeholders(len(names))})"
+        return replace(result, name=name, template=template, nullable=True)
+
+
+_register_try("try_add", partial(_sum, "+"))
+_register_try("try_subtract", partial(_sum, "-"))
+_register_try("try_multiply", _product)
+_register_try("try_divide", _quotient)
+_register_try("try_mod", _remainder)
+
+
+def _register_bitwise(operator: str, template: str) -> None:
+    @function(operator, display=infix(operator))
+    def combine(left: Expr, right: Expr) -> Expr:
+        kind = wider(left.type, right.type)
+        kind = _INT if isinstance(kind, T.NullType) else kind
+        if not isinstance(kind, T.IntegralType):
+            raise operands_differ(left, right)
+        return call(operator, template, kind, cast(left, kind), cast(right, kind))
+
+
+_register_bitwise("&", "({0} & {1})")
+_register_bitwise("|", "({0} | {1})")
+_register_bitwise("^", "xor({0}, {1})")
+scalar("~", [T.IntegralType], None, "(~ {0})", display=lambda value: f"~{value}")
+
+
+def _register_shift(name: str, operator: str) -> None:
+    def shift(value: Expr, distance: Expr) -> Expr:
+        value = ensure(value, (_INT, _LONG))
+        bits, physical = BITS[type(value.type)], duckdb_type(value.type)
+        # Java takes the distance modulo the width, and lets bits fall off where DuckDB raises.
+        steps = f"({{1}} & {bits - 1})"
+        if operator == ">>":
+            template = f"({{0}} >> {steps})"
+        else:
+            pattern = f"{{0}}::BIT {operator[:2]} {steps}"
+            template = f"CAST({pattern} AS {physical})"
+        return call(name, template, value.type, value, ensure(distance, _INT))
+
+    function(name)(shift)
+    function(operator, display=infix(operator))(shift)
+
+
+_register_shift("shiftleft", "<<")
+_register_shift("shiftright", ">>")
+_register_shift("shiftrightunsigned", ">>>")

@@ -1,0 +1,179 @@
+"""Casts among numbers, and between them and booleans, timestamps and intervals."""
+
+import math
+import struct
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import duckdb_type
+from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.templates import checked, maybe_null, native, rejection
+
+OUT_OF_RANGE = "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION"
+MAX_PRECISION = 38
+#: Wide enough that no sum or product of two decimals is rounded.
+EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
+BITS: dict[type, int] = {T.ByteType: 8, T.ShortType: 16, T.IntegerType: 32, T.LongType: 64}
+DAY = 86_400_000_000
+
+_DIGITS: dict[type, int] = {T.ByteType: 3, T.ShortType: 5, T.IntegerType: 10, T.LongType: 20}
+_SECONDS = T.DecimalType(19, 6)
+_LONG = T.LongType()
+# From here on a double rounds to a float's infinity.
+_BEYOND_FLOAT = "3.4028235677973366e38"
+
+
+def as_decimal(kind: T.DataType) -> T.DecimalType:
+    """The decimal that holds every value of a whole-number or decimal type."""
+    return kind if isinstance(kind, T.DecimalType) else T.DecimalType(_DIGITS[type(kind)], 0)
+
+
+def whole_digits(kind: T.DecimalType) -> int:
+    return kind.precision - kind.scale
+
+
+def is_floating(kind: T.DataType) -> bool:
+    return isinstance(kind, T.FloatType | T.DoubleType)
+
+
+def units(kind: T.AnsiIntervalType) -> tuple[int, ...]:
+    """The size of each of an interval's possible fields, in months or in microseconds."""
+    if isinstance(kind, T.YearMonthIntervalType):
+        return 12, 1
+    return DAY, 3_600_000_000, 60_000_000, 1_000_000
+
+
+def folded(number: int | float | Decimal, target: T.DataType) -> Literal | None:
+    """A constant as a number of another type, or None if that takes the kernel's judgement."""
+    if isinstance(target, T.DoubleType):
+        return Literal(float(number), target)
+    if not math.isfinite(number):
+        return None
+    if isinstance(target, T.FloatType):
+        if abs(number) >= float(_BEYOND_FLOAT):
+            return None
+        return Literal(struct.unpack("f", struct.pack("f", float(number)))[0], target)
+    if isinstance(target, T.DecimalType):
+        exact = Decimal(str(number)).quantize(Decimal(1).scaleb(-target.scale), context=EXACT)
+        fits = exact.copy_abs() < 10 ** whole_digits(target)
+        return Literal(exact or exact.copy_abs(), target) if fits else None
+    limit = 1 << (BITS[type(target)] - 1)
+    return Literal(int(number), target) if -limit <= int(number) < limit else None
+
+
+def number_to_number(value: Expr, target: T.DataType, lenient: bool) -> Expr:
+    if value.type == target:
+        return value
+    if isinstance(value, Literal) and value.value is not None:
+        number = value.value
+        if isinstance(value.type, T.FloatType):  # It may be written with digits that it lacks.
+            number = (folded(number, value.type) or value).value
+        if constant := folded(number, target):
+            return constant
+    if isinstance(target, T.DecimalType):
+        return _to_decimal(value, target, lenient)
+    if isinstance(target, T.IntegralType):
+        return _to_whole(value, target, lenient)
+    return _to_floating(value, target)
+
+
+def timestamp_to_number(value: Expr, target: T.DataType, lenient: bool) -> Expr:
+    micros = call("cast", "epoch_us({0})", _LONG, value)
+    if isinstance(target, T.IntegralType):
+        # Spark rounds down, and `//` towards zero.
+        seconds = call("cast", "({0} // 1000000 - ({0} % 1000000 < 0)::INTEGER)", _LONG, micros)
+    else:
+        seconds = call("cast", "({0} / 1e6)", T.DoubleType(), micros)
+    return number_to_number(seconds, target, lenient)
+
+
+def number_to_timestamp(value: Expr, lenient: bool) -> Expr:
+    target = T.TimestampType()
+    whole = isinstance(value.type, T.IntegralType)
+    if is_floating(value.type):
+        micros = "trunc({0}::DOUBLE * 1e6)"
+    else:
+        micros = "{0}::HUGEINT" if whole else "TRY_CAST(trunc({0}, 6) AS DECIMAL(30,6))"
+        micros += " * 1000000"
+    attempt = f"make_timestamp(TRY_CAST({micros} AS BIGINT))"
+    failure = None if lenient else rejection("CAST_INVALID_INPUT", target)
+    result = checked(value, attempt, target, failure)
+    return maybe_null(result) if is_floating(value.type) else result
+
+
+def interval_to_number(
+    value: Expr, source: T.AnsiIntervalType, target: T.DataType, lenient: bool
+) -> Expr:
+    """The count of the interval's last field. Only seconds have a fraction."""
+    if source.endField == T.DayTimeIntervalType.SECOND and isinstance(target, T.DecimalType):
+        count = call("cast", "({0}::DECIMAL(19,0) * 0.000001)::DECIMAL(19,6)", _SECONDS, value)
+    else:
+        count = call("cast", f"({{0}}::BIGINT // {units(source)[source.endField]})", _LONG, value)
+    return number_to_number(count, target, lenient)
+
+
+def number_to_interval(value: Expr, target: T.AnsiIntervalType, lenient: bool) -> Expr:
+    unit = units(target)[target.endField]
+    amount = f"TRY_CAST({{0}} AS DECIMAL(38,18)) * {unit}"
+    attempt = f"TRY_CAST(invoke(lambda amount: TRY({amount.format('amount')}), {{0}}) AS BIGINT)"
+    if target.endField != T.DayTimeIntervalType.SECOND:
+        attempt = f"({attempt} // {unit} * {unit})"
+    attempt = f"TRY_CAST({attempt} AS {duckdb_type(target)})"
+    return checked(value, attempt, target, None if lenient else rejection("CAST_OVERFLOW", target))
+
+
+def interval_to_interval(value: Expr, target: T.AnsiIntervalType) -> Expr:
+    """Whatever is finer than the target's last field is dropped."""
+    assert isinstance(value.type, T.AnsiIntervalType)
+    if target.endField >= value.type.endField:
+        return call("cast", "{0}", target, value)
+    unit = units(target)[target.endField]
+    return call("cast", f"({{0}} // {unit} * {unit})", target, value)
+
+
+def _to_whole(value: Expr, target: T.DataType, lenient: bool) -> Expr:
+    source, physical = value.type, duckdb_type(target)
+    failure = None if lenient else rejection("CAST_OVERFLOW", target)
+    if isinstance(source, T.IntegralType):
+        if BITS[type(source)] <= BITS[type(target)]:
+            return native(value, target)
+        return checked(value, f"TRY_CAST({{0}} AS {physical})", target, failure)
+    # DuckDB would round, where Spark drops the fraction.
+    attempt = f"TRY_CAST(trunc({{0}}) AS {physical})"
+    if is_floating(source) and target == _LONG:
+        # The largest long becomes this double, so Spark lets it come back.
+        attempt = f"CASE WHEN {{0}} = {2.0**63} THEN {2**63 - 1} ELSE {attempt} END"
+    return maybe_null(checked(value, attempt, target, failure))
+
+
+def _to_decimal(value: Expr, target: T.DecimalType, lenient: bool) -> Expr:
+    failure, physical = rejection(OUT_OF_RANGE, target), duckdb_type(target)
+    if is_floating(value.type):
+        # Spark rounds the digits that the double prints as, so 0.285 goes up. NaN becomes null.
+        attempt = f"TRY_CAST({{0}}::DOUBLE::VARCHAR AS {physical})"
+        failure = f"CASE WHEN isfinite({{0}}) THEN {failure} END"
+    else:
+        source = as_decimal(value.type)
+        carry = target.scale < source.scale
+        if whole_digits(source) + carry <= whole_digits(target):
+            return native(value, target)
+        attempt = f"TRY_CAST({{0}} AS {physical})"
+    return maybe_null(checked(value, attempt, target, None if lenient else failure))
+
+
+def _to_floating(value: Expr, target: T.DataType) -> Expr:
+    source, physical = value.type, duckdb_type(target)
+    direct = f"CAST({{0}} AS {physical})"
+    if isinstance(source, T.DoubleType):
+        infinity = "({0} * 'inf'::DOUBLE)::FLOAT"
+        template = f"CASE WHEN abs({{0}}) >= {_BEYOND_FLOAT} THEN {infinity} ELSE {direct} END"
+        return call("cast", template, target, value)
+    digits, powers = (15, 22) if isinstance(target, T.DoubleType) else (7, 10)
+    if not isinstance(source, T.DecimalType) or source.precision <= digits:
+        return native(value, target)
+    # DuckDB divides the digits by a power of ten, which is right only while both are exact.
+    template = f"CAST({{0}}::VARCHAR AS {physical})"
+    if source.scale <= powers:
+        small = f"abs({direct}) < 1e{digits - source.scale}"
+        template = f"CASE WHEN {small} THEN {direct} ELSE {template} END"
+    return call("cast", template, target, value)

@@ -1,0 +1,135 @@
+"""`round`, `bround`, `floor` and `ceil`."""
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import duckdb_type
+from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.casts_of_numbers import (
+    MAX_PRECISION,
+    as_decimal,
+    is_floating,
+    whole_digits,
+)
+from rayrdd_dataframe.functions.coercion import ensure, mismatch
+from rayrdd_dataframe.functions.registry import function
+from rayrdd_dataframe.functions.templates import checked, maybe_null
+
+_DOUBLE, _LONG = T.DoubleType(), T.LongType()
+_OVERFLOW = logic.failure("ARITHMETIC_OVERFLOW", "The rounded number does not fit its type.")
+# The powers of ten that a double holds exactly, and that leave room in a decimal.
+_DOUBLE_SCALES = range(-20, 23)
+_DECIMAL_FOR: dict[T.DataType, T.DecimalType] = {
+    T.FloatType(): T.DecimalType(14, 7),
+    _DOUBLE: T.DecimalType(30, 15),
+}
+
+
+def _places(scale: Expr) -> int | None:
+    scale = ensure(scale, T.IntegerType())
+    if isinstance(scale, Literal):
+        return None if scale.value is None else int(scale.value)
+    if scale.references:
+        raise mismatch("the number of places must be a constant.", "NON_FOLDABLE_INPUT")
+    raise unsupported("a computed number of places to round to", "Write the number itself.")
+
+
+def _rounded_type(kind: T.DecimalType, places: int) -> T.DecimalType:
+    scale = max(0, min(kind.scale, places))
+    whole = max(whole_digits(kind), -places) + 1
+    return T.DecimalType(min(whole + scale, MAX_PRECISION), scale)
+
+
+def _with_room(kind: T.DecimalType) -> str:
+    """The decimal `{0}`, with a digit for rounding to carry into."""
+    return f"{{0}}::DECIMAL({min(kind.precision + 1, MAX_PRECISION)},{kind.scale})"
+
+
+def _register_round(name: str, native: str) -> None:
+    @function(name, display=lambda value, scale="0": f"{name}({value}, {scale})")
+    def build(value: Expr, scale: Expr | None = None) -> Expr:
+        value = ensure(value, T.NumericType)
+        kind, places = value.type, 0 if scale is None else _places(scale)
+        if isinstance(kind, T.DecimalType):
+            result = _rounded_type(kind, places or 0)
+            rounded = f"{native}({_with_room(kind)}, {places})"
+            template = f"CAST({rounded} AS {duckdb_type(result)})"
+            if places is None:
+                return Literal(None, result)
+            return call(name, template, result, value, nullable=True)
+        if places is None:
+            return Literal(None, kind)
+        if is_floating(kind):
+            template = _round_double(native, places)
+            return cast(call(name, template, _DOUBLE, cast(value, _DOUBLE), nullable=True), kind)
+        if places >= 0:
+            return call(name, "{0}", kind, value, nullable=True)
+        rounded = f"{native}({_with_room(as_decimal(kind))}, {places})"
+        attempt = f"TRY_CAST({rounded} AS {duckdb_type(kind)})"
+        return maybe_null(checked(value, attempt, kind, _OVERFLOW))
+
+
+def _round_double(native: str, places: int) -> str:
+    """Spark rounds the digits that a double prints as, so 2.675 is a tie though it lies below.
+
+    A double prints as a tie exactly when it is the double nearest to that tie. This holds up to
+    15 digits; with more the text is rounded as a decimal, and beyond 17 none is left to round.
+    """
+    if places not in _DOUBLE_SCALES:
+        raise unsupported(f"rounding a double to {places} places")
+    power = f"1e{abs(places)}"
+    up, down = (f"* {power}", f"/ {power}") if places >= 0 else (f"/ {power}", f"* {power}")
+    size, tie = f"abs({{0}}) {up}", f"(below + 5e-1) {down}"
+    carries = f"abs({{0}}) >= {tie}"
+    if native == "round_even":
+        carries = f"abs({{0}}) > {tie} OR (abs({{0}}) = {tie} AND below % 2 = 1)"
+    short = f"invoke(lambda below: (below + ({carries})::DOUBLE) {down}, floor({size}))"
+    digits = f"{{0}}::VARCHAR::DECIMAL({MAX_PRECISION},{max(0, places + 4)})"
+    # Adding zero removes the sign of a zero, which Spark's rounded values never have.
+    return (
+        f"CASE WHEN {size} < 1e14 THEN sign({{0}}) * {short} + 0e0 "
+        f"WHEN {size} < 1e17 THEN {native}({digits}, {places})::VARCHAR::DOUBLE ELSE {{0}} END"
+    )
+
+
+_register_round("round", "round")
+_register_round("bround", "round_even")
+
+
+def _register_bound(name: str, native: str, label: str) -> None:
+    def display(value: str, scale: str | None = None) -> str:
+        return f"{label}({value})" if scale is None else f"{name}({value}, {scale})"
+
+    @function(name, display=display)
+    def build(value: Expr, scale: Expr | None = None) -> Expr:
+        value = ensure(value, T.NumericType)
+        if scale is not None or isinstance(value.type, T.DecimalType):
+            return _bound_decimal(native, value, scale)
+        if isinstance(value.type, T.IntegralType):
+            return call(native, "CAST({0} AS BIGINT)", _LONG, value, nullable=True)
+        attempt = f"CASE WHEN isnan({{0}}) THEN 0 ELSE TRY_CAST({native}({{0}}) AS BIGINT) END"
+        return maybe_null(checked(value, attempt, _LONG, _OVERFLOW))
+
+
+def _bound_decimal(native: str, value: Expr, scale: Expr | None) -> Expr:
+    places = 0 if scale is None else _places(scale)
+    if places is None:
+        raise mismatch("the number of places cannot be null.", "UNEXPECTED_NULL")
+    kind = _DECIMAL_FOR.get(value.type) or as_decimal(value.type)
+    result = kind if scale is None and kind.scale == 0 else _rounded_type(kind, places)
+    if places >= kind.scale:
+        sql = "{0}"
+    elif places == 0:
+        sql = f"{native}({_with_room(kind)})"
+    else:
+        cut, physical = f"trunc({{0}}, {places})", duckdb_type(result)
+        step = f"> {{0}} THEN {cut} -" if native == "floor" else f"< {{0}} THEN {cut} +"
+        sql = f"CASE WHEN {cut} {step} '1e{-places}'::{physical} ELSE {cut} END"
+    template = f"CAST({sql} AS {duckdb_type(result)})"
+    return call(native, template, result, cast(value, kind), nullable=True)
+
+
+_register_bound("floor", "floor", "FLOOR")
+_register_bound("ceil", "ceil", "CEIL")
+_register_bound("ceiling", "ceil", "ceiling")

@@ -1,0 +1,331 @@
+"""Arithmetic, functions of real numbers, and random draws."""
+
+import secrets
+
+from rayrdd.sql.column import Column, ColumnOrName, invoke, lit
+
+__all__ = [
+    "abs",
+    "acos",
+    "asin",
+    "atan",
+    "atan2",
+    "bitwise_not",
+    "bround",
+    "cbrt",
+    "ceil",
+    "ceiling",
+    "cos",
+    "cosh",
+    "degrees",
+    "e",
+    "exp",
+    "expm1",
+    "floor",
+    "hypot",
+    "ln",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "monotonically_increasing_id",
+    "negate",
+    "negative",
+    "pi",
+    "pmod",
+    "positive",
+    "pow",
+    "power",
+    "radians",
+    "rand",
+    "randn",
+    "random",
+    "round",
+    "shiftleft",
+    "shiftright",
+    "shiftrightunsigned",
+    "sign",
+    "signum",
+    "sin",
+    "sinh",
+    "spark_partition_id",
+    "sqrt",
+    "tan",
+    "tanh",
+    "try_add",
+    "try_divide",
+    "try_mod",
+    "try_multiply",
+    "try_subtract",
+]
+
+
+def abs(col: ColumnOrName) -> Column:
+    """The value without its sign."""
+    return invoke("abs", col)
+
+
+def negative(col: ColumnOrName) -> Column:
+    """The value with its sign reversed."""
+    return invoke("negative", col)
+
+
+def positive(col: ColumnOrName) -> Column:
+    """The value itself, as a number."""
+    return invoke("positive", col)
+
+
+def sqrt(col: ColumnOrName) -> Column:
+    """The square root; NaN for a negative number."""
+    return invoke("sqrt", col)
+
+
+def cbrt(col: ColumnOrName) -> Column:
+    """The cube root."""
+    return invoke("cbrt", col)
+
+
+def exp(col: ColumnOrName) -> Column:
+    """e to the power of the value."""
+    return invoke("exp", col)
+
+
+def expm1(col: ColumnOrName) -> Column:
+    """`exp(col) - 1`, accurate near zero."""
+    return invoke("expm1", col)
+
+
+def ln(col: ColumnOrName) -> Column:
+    """The natural logarithm; null unless the value is positive."""
+    return invoke("ln", col)
+
+
+def log10(col: ColumnOrName) -> Column:
+    """The logarithm to base 10; null unless the value is positive."""
+    return invoke("log10", col)
+
+
+def log2(col: ColumnOrName) -> Column:
+    """The logarithm to base 2; null unless the value is positive."""
+    return invoke("log2", col)
+
+
+def log1p(col: ColumnOrName) -> Column:
+    """`ln(1 + col)`, accurate near zero."""
+    return invoke("log1p", col)
+
+
+def sign(col: ColumnOrName) -> Column:
+    """-1.0, 0.0 or 1.0, by the value's sign."""
+    return invoke("sign", col)
+
+
+def signum(col: ColumnOrName) -> Column:
+    """-1.0, 0.0 or 1.0, by the value's sign."""
+    return invoke("signum", col)
+
+
+def sin(col: ColumnOrName) -> Column:
+    """The sine of an angle in radians."""
+    return invoke("sin", col)
+
+
+def cos(col: ColumnOrName) -> Column:
+    """The cosine of an angle in radians."""
+    return invoke("cos", col)
+
+
+def tan(col: ColumnOrName) -> Column:
+    """The tangent of an angle in radians."""
+    return invoke("tan", col)
+
+
+def asin(col: ColumnOrName) -> Column:
+    """The angle, in radians, that has this sine."""
+    return invoke("asin", col)
+
+
+def acos(col: ColumnOrName) -> Column:
+    """The angle, in radians, that has this cosine."""
+    return invoke("acos", col)
+
+
+def atan(col: ColumnOrName) -> Column:
+    """The angle, in radians, that has this tangent."""
+    return invoke("atan", col)
+
+
+def sinh(col: ColumnOrName) -> Column:
+    """The hyperbolic sine."""
+    return invoke("sinh", col)
+
+
+def cosh(col: ColumnOrName) -> Column:
+    """The hyperbolic cosine."""
+    return invoke("cosh", col)
+
+
+def tanh(col: ColumnOrName) -> Column:
+    """The hyperbolic tangent."""
+    return invoke("tanh", col)
+
+
+def degrees(col: ColumnOrName) -> Column:
+    """An angle in radians, as degrees."""
+    return invoke("degrees", col)
+
+
+def radians(col: ColumnOrName) -> Column:
+    """An angle in degrees, as radians."""
+    return invoke("radians", col)
+
+
+def negate(col: ColumnOrName) -> Column:
+    """The value with its sign reversed."""
+    return invoke("negative", col)
+
+
+def bitwise_not(col: ColumnOrName) -> Column:
+    """The integer with every bit flipped."""
+    return invoke("~", col)
+
+
+def round(col: ColumnOrName, scale: Column | int | None = None) -> Column:
+    """The nearest value with `scale` places; a tie goes away from zero."""
+    return invoke("round", col, *([] if scale is None else [lit(scale)]))
+
+
+def bround(col: ColumnOrName, scale: Column | int | None = None) -> Column:
+    """The nearest value with `scale` places; a tie goes to the even digit."""
+    return invoke("bround", col, *([] if scale is None else [lit(scale)]))
+
+
+def floor(col: ColumnOrName, scale: Column | int | None = None) -> Column:
+    """The value rounded down, to a whole number or to `scale` places."""
+    return invoke("floor", col, *([] if scale is None else [lit(scale)]))
+
+
+def ceil(col: ColumnOrName, scale: Column | int | None = None) -> Column:
+    """The value rounded up, to a whole number or to `scale` places."""
+    return invoke("ceil", col, *([] if scale is None else [lit(scale)]))
+
+
+def ceiling(col: ColumnOrName, scale: Column | int | None = None) -> Column:
+    """The value rounded up, to a whole number or to `scale` places."""
+    return invoke("ceiling", col, *([] if scale is None else [lit(scale)]))
+
+
+def pow(col1: ColumnOrName | float, col2: ColumnOrName | float) -> Column:
+    """`col1` to the power of `col2`."""
+    return invoke("power", _operand(col1), _operand(col2))
+
+
+def power(col1: ColumnOrName | float, col2: ColumnOrName | float) -> Column:
+    """`col1` to the power of `col2`."""
+    return invoke("power", _operand(col1), _operand(col2))
+
+
+def atan2(col1: ColumnOrName | float, col2: ColumnOrName | float) -> Column:
+    """The angle, in radians, of the point whose y is `col1` and whose x is `col2`."""
+    return invoke("atan2", _operand(col1), _operand(col2))
+
+
+def hypot(col1: ColumnOrName | float, col2: ColumnOrName | float) -> Column:
+    """The length of the hypotenuse, without overflow on the way."""
+    return invoke("hypot", _operand(col1), _operand(col2))
+
+
+def pmod(dividend: ColumnOrName | float, divisor: ColumnOrName | float) -> Column:
+    """The remainder, which is never negative for a positive divisor."""
+    return invoke("pmod", _operand(dividend), _operand(divisor))
+
+
+def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
+    """The natural logarithm of `arg1`, or the logarithm of `arg2` to base `arg1`."""
+    if arg2 is None:
+        return invoke("ln", _operand(arg1))
+    return invoke("log", _operand(arg1), arg2)
+
+
+def try_add(left: ColumnOrName, right: ColumnOrName) -> Column:
+    """The sum, or null if it overflows."""
+    return invoke("try_add", left, right)
+
+
+def try_subtract(left: ColumnOrName, right: ColumnOrName) -> Column:
+    """The difference, or null if it overflows."""
+    return invoke("try_subtract", left, right)
+
+
+def try_multiply(left: ColumnOrName, right: ColumnOrName) -> Column:
+    """The product, or null if it overflows."""
+    return invoke("try_multiply", left, right)
+
+
+def try_divide(left: ColumnOrName, right: ColumnOrName) -> Column:
+    """The quotient, or null if the divisor is zero."""
+    return invoke("try_divide", left, right)
+
+
+def try_mod(left: ColumnOrName, right: ColumnOrName) -> Column:
+    """The remainder, or null if the divisor is zero."""
+    return invoke("try_mod", left, right)
+
+
+def shiftleft(col: ColumnOrName, numBits: int) -> Column:
+    """The bits moved left; those that fall off are lost."""
+    return invoke("shiftleft", col, lit(numBits))
+
+
+def shiftright(col: ColumnOrName, numBits: int) -> Column:
+    """The bits moved right, keeping the sign."""
+    return invoke("shiftright", col, lit(numBits))
+
+
+def shiftrightunsigned(col: ColumnOrName, numBits: int) -> Column:
+    """The bits moved right, with zeros coming in."""
+    return invoke("shiftrightunsigned", col, lit(numBits))
+
+
+def pi() -> Column:
+    """The ratio of a circle's circumference to its diameter."""
+    return invoke("pi")
+
+
+def e() -> Column:
+    """The base of natural logarithms."""
+    return invoke("e")
+
+
+def monotonically_increasing_id() -> Column:
+    """A number that is unique to the row, and grows with its position."""
+    return invoke("monotonically_increasing_id")
+
+
+def spark_partition_id() -> Column:
+    """The index of the row's partition."""
+    return invoke("spark_partition_id")
+
+
+def rand(seed: int | None = None) -> Column:
+    """A uniform draw from [0, 1) for each row."""
+    return invoke("rand", _seed(seed))
+
+
+def random(seed: int | None = None) -> Column:
+    """A uniform draw from [0, 1) for each row."""
+    return invoke("rand", _seed(seed))
+
+
+def randn(seed: int | None = None) -> Column:
+    """A draw from the standard normal distribution for each row."""
+    return invoke("randn", _seed(seed))
+
+
+def _operand(value: ColumnOrName | float) -> ColumnOrName:
+    return value if isinstance(value, str) else lit(value)
+
+
+def _seed(seed: int | None) -> Column:
+    """Drawn now, so that the column keeps its values wherever it is used."""
+    return lit(secrets.randbits(63) if seed is None else seed)
