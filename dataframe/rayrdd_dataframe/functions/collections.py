@@ -9,7 +9,7 @@ from rayrdd_dataframe.functions.arrays import array_type, concat_arrays, make_ar
 from rayrdd_dataframe.functions.coercion import ensure
 from rayrdd_dataframe.functions.maps import value_of, with_key
 from rayrdd_dataframe.functions.registry import function
-from rayrdd_dataframe.functions.structs import field_of, make_struct, position_of
+from rayrdd_dataframe.functions.structs import field_of, field_sql, make_struct, position_of
 
 __all__ = ["concat_arrays", "extract", "field_of", "make_array", "make_struct", "reverse_array"]
 
@@ -51,7 +51,7 @@ def extract(container: Expr, key: Expr) -> Expr:
 def _field_of_each(array: Expr, struct: T.StructType, position: int) -> Expr:
     field = struct.fields[position]
     kind = T.ArrayType(field.dataType, field.nullable or array_type(array).containsNull)
-    template = f"list_transform({{0}}, lambda item: struct_extract(item, 'f{position}'))"
+    template = f"list_transform({{0}}, lambda item: {field_sql('item', position)})"
     return call(f"field{position}", template, kind, array)
 
 

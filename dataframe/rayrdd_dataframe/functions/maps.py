@@ -9,6 +9,7 @@ from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.nested_order import contains_map
 from rayrdd_dataframe.functions.registry import function
+from rayrdd_dataframe.functions.structs import struct_sql
 
 _NULL_KEY = logic.failure("NULL_MAP_KEY", "A map cannot have null as a key.")
 _REPEATED_KEY = logic.failure("DUPLICATED_MAP_KEY", "A map cannot have the same key twice.")
@@ -76,7 +77,7 @@ def _map_entries(mapping: Expr) -> Expr:
     kind = _map_type(mapping)
     key = T.StructField("key", kind.keyType, nullable=False)
     entry = T.StructType([key, T.StructField("value", kind.valueType, kind.valueContainsNull)])
-    pair = "struct_pack(f0 := struct_extract(item, 'key'), f1 := struct_extract(item, 'value'))"
+    pair = struct_sql(f"struct_extract(item, '{field.name}')" for field in entry)
     template = f"list_transform(map_entries({{0}}), lambda item: {pair})"
     return call("map_entries", template, T.ArrayType(entry, containsNull=False), mapping)
 

@@ -3,6 +3,7 @@
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import Expr, call
 from rayrdd_dataframe.functions.coercion import mismatch
+from rayrdd_dataframe.functions.structs import field_sql, struct_sql
 
 
 def ordering_key(value: Expr) -> Expr:
@@ -43,10 +44,7 @@ def _key(sql: str, kind: T.DataType, depth: int) -> tuple[str, T.DataType]:
         item = f"ordered{depth}"
         flagged, element = _flagged([(item, kind.elementType)], depth + 1)
         return f"list_transform({sql}, lambda {item}: {flagged})", T.ArrayType(element)
-    fields = [
-        (f"struct_extract({sql}, 'f{index}')", inner)
-        for index, (inner, _) in enumerate(_members(kind))
-    ]
+    fields = [(field_sql(sql, index), inner) for index, (inner, _) in enumerate(_members(kind))]
     flagged, struct = _flagged(fields, depth)
     return f"CASE WHEN {sql} IS NOT NULL THEN {flagged} END", struct
 
@@ -56,5 +54,5 @@ def _flagged(values: list[tuple[str, T.DataType]], depth: int) -> tuple[str, T.D
     members: list[tuple[str, T.DataType]] = []
     for sql, kind in values:
         members += [(f"({sql} IS NOT NULL)", T.BooleanType()), _key(sql, kind, depth)]
-    packed = ", ".join(f"f{index} := {sql}" for index, (sql, _) in enumerate(members))
-    return f"struct_pack({packed})", T.StructType(T.StructField("", kind) for _, kind in members)
+    packed = struct_sql(sql for sql, _ in members)
+    return packed, T.StructType(T.StructField("", kind) for _, kind in members)

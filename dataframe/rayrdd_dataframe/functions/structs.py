@@ -4,7 +4,8 @@ The kernel knows a field only by its position, as `f0`, `f1` and so on.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
@@ -13,19 +14,27 @@ from rayrdd_dataframe.functions.coercion import mismatch
 from rayrdd_dataframe.functions.registry import function
 
 
+def struct_sql(fields: Iterable[str]) -> str:
+    members = ", ".join(f"f{position} := {sql}" for position, sql in enumerate(fields))
+    return f"struct_pack({members})"
+
+
+def field_sql(struct: str, position: int) -> str:
+    return f"struct_extract({struct}, 'f{position}')"
+
+
 def make_struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:
     kind = T.StructType(
         T.StructField(name, value.type, value.nullable) for name, value in zip(names, values)
     )
-    members = ", ".join(f"f{position} := {{{position}}}" for position in range(len(values)))
-    template = f"struct_pack({members})"
+    template = struct_sql(f"{{{position}}}" for position in range(len(values)))
     return call("named_struct", template, kind, *values, nullable=False, strict=False)
 
 
 def field_of(struct: Expr, position: int) -> Expr:
-    field = _struct_type(struct).fields[position]
+    field = _struct_type(struct.type).fields[position]
     nullable = struct.nullable or field.nullable
-    template = f"struct_extract({{0}}, 'f{position}')"
+    template = field_sql("{0}", position)
     return call(f"field{position}", template, field.dataType, struct, nullable=nullable)
 
 
@@ -80,32 +89,44 @@ def _drop_fields(struct: Expr, *paths: Expr) -> Expr:
     return struct
 
 
+class _Part(NamedTuple):
+    """A value inside an update's template. One template serves a whole path, because a call for
+    each level would repeat the struct, and a chain of updates would then grow exponentially.
+    """
+
+    sql: str
+    type: T.DataType
+    nullable: bool
+
+
 def _update(struct: Expr, path: Sequence[str], value: Expr | None) -> Expr:
     """`struct` with the field at `path` set to `value`, or without it for None."""
-    kind = _struct_type(struct)
+    new = None if value is None else _Part("{1}", value.type, value.nullable)
+    template, kind, nullable = _updated(_Part("{0}", struct.type, struct.nullable), path, new)
+    arguments = [struct] if value is None else [struct, value]
+    return call("update_fields", template, kind, *arguments, nullable=nullable, strict=False)
+
+
+def _updated(struct: _Part, path: Sequence[str], new: _Part | None) -> _Part:
+    kind = _struct_type(struct.type)
+    members = [(field, field_sql(struct.sql, index)) for index, field in enumerate(kind)]
     name, *deeper = path
     if deeper:
-        value = _update(field_of(struct, position_of(kind, name)), deeper, value)
-    # Each kept field is SQL over the one argument, so a chain of updates does not multiply it.
-    members = [(field, f"struct_extract({{0}}, 'f{index}')") for index, field in enumerate(kind)]
+        field, sql = members[position_of(kind, name)]
+        new = _updated(_Part(sql, field.dataType, struct.nullable or field.nullable), deeper, new)
     named = [field.name.lower() == name.lower() for field in kind]
-    if value is None:
+    if new is None:
         members = [member for member, dropped in zip(members, named) if not dropped]
         if not members:
             raise mismatch("a struct must keep at least one field.", "CANNOT_DROP_ALL_FIELDS")
     else:
-        new = (T.StructField(name, value.type, value.nullable), "{1}")
-        members = [new if replaced else member for member, replaced in zip(members, named)]
-        members += [] if any(named) else [new]
-    packed = ", ".join(f"f{index} := {sql}" for index, (_, sql) in enumerate(members))
-    return call(
-        "update_fields",
-        f"CASE WHEN {{0}} IS NOT NULL THEN struct_pack({packed}) END",
-        T.StructType(field for field, _ in members),
-        *([struct] if value is None else [struct, value]),
-        nullable=struct.nullable,
-        strict=False,
+        added = (T.StructField(name, new.type, new.nullable), new.sql)
+        members = [added if replaced else member for member, replaced in zip(members, named)]
+        members += [] if any(named) else [added]
+    template = (
+        f"CASE WHEN {struct.sql} IS NOT NULL THEN {struct_sql(sql for _, sql in members)} END"
     )
+    return _Part(template, T.StructType(field for field, _ in members), struct.nullable)
 
 
 def _split(path: str) -> Sequence[str]:
@@ -122,7 +143,7 @@ def _text(name: Expr) -> str:
     )
 
 
-def _struct_type(struct: Expr) -> T.StructType:
-    if not isinstance(struct.type, T.StructType):
-        raise mismatch(f"expected STRUCT, but got {T.sql_name(struct.type)}.")
-    return struct.type
+def _struct_type(kind: T.DataType) -> T.StructType:
+    if not isinstance(kind, T.StructType):
+        raise mismatch(f"expected STRUCT, but got {T.sql_name(kind)}.")
+    return kind

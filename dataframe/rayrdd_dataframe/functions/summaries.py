@@ -14,7 +14,7 @@ from rayrdd_dataframe.functions.nested_order import (
     ordering_key_sql,
 )
 from rayrdd_dataframe.functions.registry import apply, function
-from rayrdd_dataframe.functions.structs import field_of, make_struct
+from rayrdd_dataframe.functions.structs import field_of, field_sql, make_struct
 
 _LONG, _DOUBLE, _BOOLEAN = T.LongType(), T.DoubleType(), T.BooleanType()
 _SUMMABLE = (T.NumericType, T.DayTimeIntervalType, T.YearMonthIntervalType)
@@ -128,7 +128,7 @@ def _register_extreme(name: str) -> None:
         # The pair keeps a null value, which DuckDB would skip, and the key that a merge needs.
         key = ordering_key(order)
         pair = make_struct(["value", "key"], [value, key])
-        merge = f"arg_{name}({{0}}, struct_extract({{0}}, 'f1'))"
+        merge = f"arg_{name}({{0}}, {field_sql('{0}', 1)})"
         return field_of(Aggregate(f"arg_{name}", (pair, key), pair.type, merge=merge), 0)
 
 
