@@ -129,7 +129,7 @@ scalar(
     # The lambda keeps the arguments' own errors out of TRY.
     "invoke(lambda y, m, d: CASE WHEN y IS NOT NULL AND m IS NOT NULL AND d IS NOT NULL THEN "
     "coalesce(TRY(make_date(y, m, d)), "
-    + logic.failure("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION", "There is no such date.")
+    + logic.failure("DATETIME_FIELD_OUT_OF_BOUNDS.WITHOUT_SUGGESTION", "There is no such date.")
     + ") END, {0}, {1}, {2})",
     raises=True,
 )
@@ -207,16 +207,24 @@ def _date_trunc(unit: Expr, instant: Expr) -> Expr:
     return _truncated_by_name(ensure(instant, _TIMESTAMP), unit, _TIMESTAMP_UNITS)
 
 
+def _zone(name: Expr) -> Expr:
+    name = ensure(name, _TEXT)
+    if isinstance(name, Literal):
+        return name
+    # DuckDB refuses `+05:30`, and drops the minutes of `UTC+05:30`.
+    return call("zone", r"regexp_replace({0}, '^(?:UTC?)?([+-])', 'GMT\1')", _TEXT, name)
+
+
 @function("from_utc_timestamp")
 def _from_utc_timestamp(instant: Expr, zone: Expr) -> Expr:
-    shifted = to_local(ensure(instant, _TIMESTAMP), ensure(zone, _TEXT))
+    shifted = to_local(ensure(instant, _TIMESTAMP), _zone(zone))
     return call("from_utc_timestamp", "{0}", _TIMESTAMP, shifted)
 
 
 @function("to_utc_timestamp")
 def _to_utc_timestamp(instant: Expr, zone: Expr) -> Expr:
     as_shown = call("to_utc_timestamp", "{0}", _WALL_CLOCK, ensure(instant, _TIMESTAMP))
-    return from_local(as_shown, ensure(zone, _TEXT))
+    return from_local(as_shown, _zone(zone))
 
 
 @function("current_timestamp", "now")

@@ -50,11 +50,32 @@ def _year(width: int) -> str:
 
 
 _STRFTIME = {
-    "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "L": "%-m", "LL": "%m",
-    "LLL": "%b", "LLLL": "%B", "d": "%-d", "dd": "%d", "D": "%-j", "DDD": "%j",
-    "E": "%a", "EE": "%a", "EEE": "%a", "EEEE": "%A", "a": "%p", "SSS": "%g",
-    "H": "%-H", "HH": "%H", "h": "%-I", "hh": "%I",
-    "m": "%-M", "mm": "%M", "s": "%-S", "ss": "%S",
+    "M": "%-m",
+    "MM": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "L": "%-m",
+    "LL": "%m",
+    "LLL": "%b",
+    "LLLL": "%B",
+    "d": "%-d",
+    "dd": "%d",
+    "D": "%-j",
+    "DDD": "%j",
+    "E": "%a",
+    "EE": "%a",
+    "EEE": "%a",
+    "EEEE": "%A",
+    "a": "%p",
+    "SSS": "%g",
+    "H": "%-H",
+    "HH": "%H",
+    "h": "%-I",
+    "hh": "%I",
+    "m": "%-M",
+    "mm": "%M",
+    "s": "%-S",
+    "ss": "%S",
 }
 #: SQL over the wall clock, `{0}`.
 _WRITTEN = {
@@ -71,8 +92,12 @@ _WRITTEN = {
 }
 #: How an offset looks: the text for zero, the separator, and whether zero minutes are left out.
 _OFFSETS = {
-    "X": ("Z", "", True), "XX": ("Z", "", False), "XXX": ("Z", ":", False),
-    "x": ("+00", "", True), "xx": ("+0000", "", False), "xxx": ("+00:00", ":", False),
+    "X": ("Z", "", True),
+    "XX": ("Z", "", False),
+    "XXX": ("Z", ":", False),
+    "x": ("+00", "", True),
+    "xx": ("+0000", "", False),
+    "xxx": ("+00:00", ":", False),
     **{"Z" * n: ("+0000", "", False) for n in (1, 2, 3)},
 }
 

@@ -1,5 +1,6 @@
 """The last resort for a function that SQL cannot express exactly: Python, one row at a time."""
 
+import inspect
 import re
 from collections.abc import Callable
 from functools import cache, partial
@@ -41,7 +42,10 @@ def _over_arrays(
 ) -> ArrowFunction:
     signature = " ".join([function.__name__, *(kind.simpleString() for kind in parameters)])
     name = "python" + re.sub(r"\W", "_", signature)
-    return ArrowFunction(name, partial(_map_rows, function, result), parameters, result)
+    mapped = partial(_map_rows, function, result)
+    # DuckDB counts the parameters of a signature, and would take `*arrays` for one.
+    mapped.__dict__["__signature__"] = inspect.signature(function)
+    return ArrowFunction(name, mapped, parameters, result)
 
 
 def _map_rows(function: Callable[..., Any], result: T.DataType, *arrays: Any) -> Any:

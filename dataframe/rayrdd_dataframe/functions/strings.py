@@ -7,7 +7,8 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr, Literal, call
-from rayrdd_dataframe.functions import collections, encodings, matching  # noqa: F401
+from rayrdd_dataframe.functions import encodings, matching  # noqa: F401
+from rayrdd_dataframe.functions.arrays import concat_arrays, reverse_array
 from rayrdd_dataframe.functions.coercion import ensure
 from rayrdd_dataframe.functions.display import with_defaults
 from rayrdd_dataframe.functions.per_row import per_row
@@ -53,7 +54,7 @@ def _concat(*values: Expr) -> Expr:
     if not values:
         return _EMPTY
     if any(isinstance(value.type, T.ArrayType) for value in values):
-        return collections.concat_arrays(values)
+        return concat_arrays(values)
     parts = values if all(value.type == _BINARY for value in values) else _texts(*values)
     # DuckDB's own `concat` skips nulls.
     return call("concat", f"({logic.placeholders(len(parts), ' || ')})", parts[0].type, *parts)
@@ -139,7 +140,7 @@ def _initcap(value: Expr) -> Expr:
 @function("reverse")
 def _reverse(value: Expr) -> Expr:
     if isinstance(value.type, T.ArrayType):
-        return collections.reverse_array(value)
+        return reverse_array(value)
     if value.type == _BINARY:
         return per_row(_backwards, _BINARY, value)
     return _respell("reverse", _backwards, value)
@@ -230,7 +231,8 @@ def _substring_index(value: Expr, delimiter: Expr, count: Expr) -> Expr:
     # Spark counts occurrences that overlap, which splitting would miss.
     parts = "string_split({0}, {1})"
     chosen = f"CASE WHEN {{2}} < 0 THEN {parts}[{{2}}:] ELSE {parts}[:{{2}}] END"
-    shortcut = ("length({1}) = 1", f"array_to_string({chosen}, {{1}})")
+    joined = f"if({{0}} IS NULL OR {{2}} IS NULL, NULL, concat_ws({{1}}, {chosen}))"
+    shortcut = ("length({1}) = 1", joined)
     arguments = [*_texts(value, delimiter), ensure(count, _INT)]
     return per_row(_up_to_delimiter, _TEXT, *arguments, shortcut=shortcut)
 

@@ -22,10 +22,10 @@ def _pattern_text(pattern: Expr) -> str | None:
 
 
 def _parsed(value: Expr, pattern: Expr, *, lenient: bool = False) -> Expr:
-    if (written := _pattern_text(pattern)) is None:
-        return Literal(None, _TIMESTAMP)
     if isinstance(value.type, _TIMES):
         return cast(value, _TIMESTAMP)
+    if (written := _pattern_text(pattern)) is None:
+        return Literal(None, _TIMESTAMP)
     text = ensure(value, _TEXT)
     instant = java_time.read(text, written)
     if lenient:
