@@ -180,7 +180,8 @@ def _pmod(left: Expr, right: Expr) -> Expr:
     rest = _operate("%", a, b, False)
     assert isinstance(rest, Call)
     # A negative divisor leaves a negative remainder as it is.
-    lifted = f"CAST(CASE WHEN rest < 0 AND {{1}} > 0 THEN rest + {{1}} ELSE rest END AS {duckdb_type(rest.type)})"
+    lifted = "CASE WHEN rest < 0 AND {1} > 0 THEN rest + {1} ELSE rest END"
+    lifted = f"CAST({lifted} AS {duckdb_type(rest.type)})"
     if is_floating(rest.type):
         lifted = "CASE WHEN rest < 0 THEN (rest + {1}) % {1} ELSE rest END"
     result = replace(rest, name="pmod", template=f"invoke(lambda rest: {lifted}, {rest.template})")

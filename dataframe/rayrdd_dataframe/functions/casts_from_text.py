@@ -5,24 +5,28 @@ so a pattern of Spark's grammar decides, and DuckDB converts only the part that 
 """
 
 import contextlib
+import functools
 import re
+import zoneinfo
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.expressions import Expr, Literal, call
-from rayrdd_dataframe.functions.casts_of_numbers import OUT_OF_RANGE, folded, units
+from rayrdd_dataframe.functions.casts_of_numbers import OUT_OF_RANGE, folded, parsed, units
+from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.templates import (
     checked,
     escaped,
     inlined,
-    maybe_null,
     rejection,
     variable,
 )
 from rayrdd_dataframe.functions.zones import from_local, to_local
 
+_TIMESTAMPS = T.TimestampType | T.TimestampNTZType
 _BLANK = r"[\x00-\x20\x7f]*"
 _WHOLE = r"[+-]?\d+"
 _FRACTION = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -33,10 +37,28 @@ _PLAIN_TIMESTAMP = rf"{_PLAIN_DATE}(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.
 _DATE = r"([+-]?\d{4,7})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](?s:.*))?)?)?"
 _CLOCK = r"([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d)(?:\.(\d*))?\s*([A-Za-z+-]\S*)?)?)?"
 _TIMESTAMP = rf"([+-]?\d{{4,6}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T]{_CLOCK})?)?)?"
-_OFFSET = r"(?:UTC|GMT|UT)?([+-])(0?\d|1[0-8])(?::?([0-5]\d|\b\d)(?::?([0-5]\d))?)?"
-_DAY = "make_date(parts.y::INTEGER, {0}, {1})".format(
+_OFFSET = r"(?:UTC|GMT|UT)?([+-])(\d\b|0\d|1[0-8])(?::?([0-5]\d|\b\d)(?::?([0-5]\d))?)?"
+# Old abbreviations that Java still takes for regions, as does DuckDB.
+_SHORT_NAMES = (
+    "ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT IET IST JST MIT NET NST PLT PNT PRT PST "
+    "SST VST"
+)
+_DAY = "make_date(parts.y::INTEGER, {}, {})".format(
     *(f"coalesce(nullif(parts.{name}, ''), '1')::INTEGER" for name in ("m", "d"))
 )
+
+
+@functools.cache
+def _regions() -> frozenset[str]:
+    return frozenset([*zoneinfo.available_timezones(), *_SHORT_NAMES.split()])
+
+
+def is_region(name: str) -> bool:
+    return name in _regions()
+
+
+_ZONE = variable("zone", T.StringType())
+_IS_REGION = per_row(is_region, T.BooleanType(), _ZONE)
 
 
 def from_text(value: Expr, target: T.DataType, lenient: bool) -> Expr:
@@ -62,10 +84,12 @@ def from_text(value: Expr, target: T.DataType, lenient: bool) -> Expr:
             attempt = _shortcut(_PLAIN_DATE, "TRY_CAST({0} AS DATE)", general)
         case T.AnsiIntervalType():
             attempt = _interval(target)
-            failure = rejection("INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING", target)
+            failure = rejection("INVALID_INTERVAL_FORMAT", target)
         case _:
             attempt = _timestamp(target)
-    return maybe_null(checked(value, attempt, target, None if lenient else failure))
+    result = checked(value, attempt, target, None if lenient else failure)
+    needs = _IS_REGION.needs if isinstance(target, _TIMESTAMPS) else ()
+    return replace(result, nullable=True, needs=needs)
 
 
 def _fold(text: str, target: T.DataType) -> Expr | None:
@@ -78,9 +102,7 @@ def _fold(text: str, target: T.DataType) -> Expr | None:
     with contextlib.suppress(ValueError):  # The kernel reports a day that does not exist.
         if isinstance(target, T.DateType) and written_as(_PLAIN_DATE):
             return Literal(date.fromisoformat(text), target)
-        if isinstance(target, T.TimestampType | T.TimestampNTZType) and written_as(
-            _PLAIN_TIMESTAMP
-        ):
+        if isinstance(target, _TIMESTAMPS) and written_as(_PLAIN_TIMESTAMP):
             return _in_session(Literal(datetime.fromisoformat(text), T.TimestampNTZType()), target)
     return None
 
@@ -109,7 +131,7 @@ def _shortcut(usual: str, direct: str, general: str) -> str:
 def _number(usual: str, pattern: str, groups: int, target: T.DataType) -> str:
     physical = duckdb_type(target)
     found = (f"regexp_extract({{0}}, {_anchored(pattern)}, {n + 1})" for n in range(groups))
-    general = f"TRY_CAST({' || '.join(found)} AS {physical})"
+    general = parsed(" || ".join(found), target)
     return _shortcut(usual, f"TRY_CAST({{0}} AS {physical})", general)
 
 
@@ -144,12 +166,10 @@ def _zoned(clock: Expr) -> str:
     """The instant of `clock` in the zone that the text names, or null if there is no such zone."""
     ahead = f"{_count('parts.h')} * 3600 + {_count('parts.n')} * 60 + {_count('parts.s')}"
     shifted = f"clock - to_seconds(({ahead}) * if(parts.sign = '-', -1, 1))"
-    regional = inlined(from_local(clock, variable("zone", T.StringType())))
-    # DuckDB takes any name that starts like an offset for one.
-    named = f"WHEN regexp_full_match(zone, '[A-Z][A-Za-z_]+(/.*)?') THEN TRY({regional})"
-    body = (
-        f"CASE WHEN zone IN ('Z', 'UT') THEN clock WHEN parts.sign <> '' THEN {shifted} {named} END"
-    )
+    regional = inlined(from_local(clock, _ZONE))
+    # An unknown name is an error that even TRY lets through.
+    named = f"WHEN {inlined(_IS_REGION)} THEN {regional}"
+    body = f"CASE WHEN zone IN ('Z', 'UT', 'UTC', 'GMT') THEN clock WHEN parts.sign <> '' THEN {shifted} {named} END"
     return _with_groups(_OFFSET, "sign h n s", body, "zone")
 
 

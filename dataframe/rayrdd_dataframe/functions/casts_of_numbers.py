@@ -43,6 +43,18 @@ def units(kind: T.AnsiIntervalType) -> tuple[int, ...]:
     return DAY, 3_600_000_000, 60_000_000, 1_000_000
 
 
+def parsed(text: str, target: T.DataType) -> str:
+    """SQL for the number that `text` spells, perhaps with an exponent; null if it does not fit."""
+    if isinstance(target, T.DecimalType):
+        # DuckDB wants room for the digits before it has applied the exponent.
+        text = f"TRY_CAST({text} AS DECIMAL({MAX_PRECISION},{target.scale}))"
+    return f"TRY_CAST({text} AS {duckdb_type(target)})"
+
+
+def power_of_ten(exponent: int) -> str:
+    return f"{Decimal(1).scaleb(exponent):f}"
+
+
 def folded(number: int | float | Decimal, target: T.DataType) -> Literal | None:
     """A constant as a number of another type, or None if that takes the kernel's judgement."""
     if isinstance(target, T.DoubleType):
@@ -150,7 +162,7 @@ def _to_decimal(value: Expr, target: T.DecimalType, lenient: bool) -> Expr:
     failure, physical = rejection(OUT_OF_RANGE, target), duckdb_type(target)
     if is_floating(value.type):
         # Spark rounds the digits that the double prints as, so 0.285 goes up. NaN becomes null.
-        attempt = f"TRY_CAST({{0}}::DOUBLE::VARCHAR AS {physical})"
+        attempt = parsed("{0}::DOUBLE::VARCHAR", target)
         failure = f"CASE WHEN isfinite({{0}}) THEN {failure} END"
     else:
         source = as_decimal(value.type)

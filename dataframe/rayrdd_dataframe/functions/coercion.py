@@ -11,7 +11,7 @@ from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.casts_of_numbers import as_decimal
 
 Expected = T.DataType | type[T.DataType] | tuple[T.DataType | type[T.DataType], ...]
-"""A type to cast to, a class of types to accept as they are, or a choice, in order of preference."""
+"""A type to cast to, a class of types to accept as they are, or a choice, best first."""
 
 MAX_PRECISION = casts_of_numbers.MAX_PRECISION
 _TIMES = (T.DateType, T.TimestampNTZType, T.TimestampType)

@@ -16,51 +16,16 @@ from rayrdd_dataframe.functions.coercion import (
     mismatch,
     unify,
 )
+from rayrdd_dataframe.functions.nested_order import (
+    ordering_key,
+    ordering_key_sql,
+    require_orderable,
+)
 from rayrdd_dataframe.functions.registry import function, scalar
-from rayrdd_dataframe.functions.templates import enclose, fields_of, inlined, variable
+from rayrdd_dataframe.functions.templates import inlined, variable
 
 _BOOLEAN, _STRING = T.BooleanType(), T.StringType()
 _FLOATING = (T.DoubleType(), T.FloatType())
-
-
-def ordering_key(value: Expr) -> Expr:
-    """A value that DuckDB orders as Spark orders `value`.
-
-    Inside arrays and structs DuckDB puts nulls last and Spark first, so each part that may be null
-    is led by a flag.
-    """
-    kind = value.type
-    if isinstance(kind, T.ArrayType):
-        element = _flagged(variable("item", kind.elementType, kind.containsNull))
-        keys: T.DataType = T.ArrayType(element.type)
-        each = "list_transform({{0}}, lambda item: {})".format
-        return enclose(each, keys, value, element, name="ordering_key")
-    if isinstance(kind, T.StructType) and len(kind):
-        fields = _row(*map(_flagged, fields_of("item", kind)))
-        whole = "invoke(lambda item: CASE WHEN item IS NOT NULL THEN {} END, {{0}})".format
-        return enclose(whole, fields.type, value, fields, name="ordering_key")
-    return value
-
-
-def _flagged(part: Expr) -> Expr:
-    key = ordering_key(part)
-    return _row(logic.is_not_null(part), key) if part.nullable else key
-
-
-def _row(*parts: Expr) -> Expr:
-    kind = T.StructType([T.StructField(f"part{n}", part.type) for n, part in enumerate(parts)])
-    template = f"CAST(row({logic.placeholders(len(parts))}) AS {duckdb_type(kind)})"
-    return call("row", template, kind, *parts, nullable=False, strict=False)
-
-
-def _require_order(kind: T.DataType) -> None:
-    if isinstance(kind, T.MapType):
-        raise mismatch("maps cannot be compared.", "INVALID_ORDERING_TYPE")
-    if isinstance(kind, T.ArrayType):
-        _require_order(kind.elementType)
-    elif isinstance(kind, T.StructType):
-        for field in kind.fields:
-            _require_order(field.dataType)
 
 
 def _comparable(values: Sequence[Expr], kind: T.DataType) -> list[Expr]:
@@ -68,7 +33,7 @@ def _comparable(values: Sequence[Expr], kind: T.DataType) -> list[Expr]:
 
     That one then stays as it is, so the kernel can still skip files by it.
     """
-    _require_order(kind)
+    require_orderable(kind)
     widened = [cast(value, kind) for value in values]
     varying = [value for value in values if not isinstance(value, Literal)]
     if len(varying) != 1 or varying[0].type == kind or not _keeps_apart(varying[0].type, kind):
@@ -254,7 +219,7 @@ def _nanvl(value: Expr, fallback: Expr) -> Expr:
     return call("nanvl", template, values[0].type, *values, strict=False)
 
 
-def _register_extreme(name: str) -> None:
+def _register_extreme(name: str, of_list: str) -> None:
     @function(name)
     def extreme(first: Expr, second: Expr, *others: Expr) -> Expr:
         given = [first, second, *others]
@@ -263,22 +228,19 @@ def _register_extreme(name: str) -> None:
             raise mismatch("strings cannot be mixed with other types.", "DATA_DIFF_TYPES")
         values = unify(given)
         kind = values[0].type
-        _require_order(kind)
-        template = f"{name}({logic.placeholders(len(values))})"
-        if isinstance(kind, T.ArrayType | T.StructType):
-            candidate = variable("candidate", kind)
-            keyed = inlined(_row(ordering_key(candidate), candidate))
-            present = (
-                f"list_filter([{logic.placeholders(len(values))}], lambda one: one IS NOT NULL)"
-            )
-            best = f"list_{'max' if name == 'greatest' else 'min'}"
-            template = f"struct_extract_at({best}(list_transform({present}, lambda candidate: {keyed})), 2)"
+        require_orderable(kind)
+        listed = logic.placeholders(len(values))
+        template = f"{name}({listed})"
+        if (key := ordering_key_sql("candidate", kind)) != "candidate":
+            keyed = f"CASE WHEN candidate IS NOT NULL THEN row({key}, candidate) END"
+            best = f"{of_list}(list_transform([{listed}], lambda candidate: {keyed}))"
+            template = f"struct_extract_at({best}, 2)"
         nullable = all(value.nullable for value in values)
         return call(name, template, kind, *values, nullable=nullable, strict=False)
 
 
-_register_extreme("greatest")
-_register_extreme("least")
+_register_extreme("greatest", "list_max")
+_register_extreme("least", "list_min")
 
 
 @function(

@@ -20,6 +20,7 @@ from rayrdd_dataframe.functions.casts_of_numbers import (
     MAX_PRECISION,
     OUT_OF_RANGE,
     as_decimal,
+    power_of_ten,
     whole_digits,
 )
 
@@ -87,9 +88,9 @@ def operate(operator: str, left: Expr, right: Expr, *, lenient: bool = False) ->
     else:
         scale = max(a.scale, b.scale)
         fits = max(whole_digits(a), whole_digits(b)) + scale <= MAX_PRECISION
-        if fits and (operator == "%" or (operator != "div" and result.scale == scale)):
-            if operator == "%" or not lenient:
-                return _native(operator, f"{{0}} {operator} {{1}}", result, left, right)
+        is_plain_sum = operator in ("+", "-") and result.scale == scale and not lenient
+        if fits and (operator == "%" or is_plain_sum):
+            return _native(operator, f"{{0}} {operator} {{1}}", result, left, right)
         shortcuts = _aligned(operator, scale)
     return _first_exact(operator, shortcuts, result, left, right, lenient)
 
@@ -123,7 +124,8 @@ def _first_exact(
         )
         attempt = f"CASE {tests} ELSE {attempt} END"
     if not lenient:
-        attempt = f"coalesce({attempt}, {logic.failure(OUT_OF_RANGE, f'The result does not fit {physical}.')})"
+        failure = logic.failure(OUT_OF_RANGE, f"The result does not fit {physical}.")
+        attempt = f"coalesce({attempt}, {failure})"
     template = f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN {attempt} END"
     return call(operator, template, result, left, right, needs=() if always else (_EXACTLY,))
 
@@ -166,7 +168,7 @@ def _quotient(a: T.DecimalType, b: T.DecimalType, result: T.DecimalType) -> list
     operands = f"{_unscaled('{0}', a)} * {10**shift}::HUGEINT, {_unscaled('{1}', b)}"
     sql = f"invoke(lambda top, bottom: {rounded}, {operands})::DECIMAL({MAX_PRECISION},0)"
     if scale := result.scale:
-        sql += f" * '1e-{scale}'::DECIMAL({scale},{scale})"
+        sql += f" * '{power_of_ten(-scale)}'::DECIMAL({scale},{scale})"
     if a.precision + shift <= MAX_PRECISION:
         return [("true", sql)]
     return [(f"abs({{0}}::DOUBLE) < 0.99e{MAX_PRECISION - shift - a.scale}", sql)]

@@ -4,7 +4,6 @@ import math
 import secrets
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayrdd_dataframe import types as T
@@ -19,8 +18,9 @@ from rayrdd_dataframe.expressions import (
 )
 from rayrdd_dataframe.functions import rounding  # noqa: F401
 from rayrdd_dataframe.functions.coercion import ensure
+from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.registry import Display, function, scalar
-from rayrdd_dataframe.logic import coalesce, placeholders
+from rayrdd_dataframe.logic import coalesce
 
 _DOUBLE, _LONG = T.DoubleType(), T.LongType()
 
@@ -38,10 +38,12 @@ def _if_positive(sql: str) -> str:
     return f"CASE WHEN {{0}} > 0 THEN {sql} END"
 
 
-for _name in ("sqrt", "cbrt", "exp", "sin", "cos", "tan", "asin", "acos", "atan"):
+for _name in ("sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"):
     _unary(_name, f"{_name}({{0}})")
-for _name in ("sinh", "cosh", "tanh"):
-    _unary(_name, f"{_name}({{0}})")
+
+# The C library's root of 27 is not quite 3, which one step of Newton's method mends.
+_REFINED = "invoke(lambda root: root - (root - {0} / (root * root)) / 3, cbrt({0}))"
+_unary("cbrt", f"CASE WHEN {{0}} = 0 OR NOT isfinite({{0}}) THEN {{0}} ELSE {_REFINED} END")
 
 _unary("ln", _if_positive("ln({0})"), "ln")
 _unary("log10", _if_positive("log10({0})"))
@@ -83,36 +85,32 @@ def logarithm_of_one_more(values: Any) -> Any:
     return pc.if_else(pc.less_equal(values, -1.0), None, pc.log1p(values))
 
 
-def hypotenuse(first: Any, second: Any) -> Any:
-    sides = zip(first.to_pylist(), second.to_pylist())
-    lengths = [None if a is None or b is None else math.hypot(a, b) for a, b in sides]
-    return pa.array(lengths, pa.float64())
+def hypotenuse(first: float, second: float) -> float:
+    return math.hypot(first, second)
 
 
 _EXPM1 = ArrowFunction("spark_expm1", exponential_less_one, (_DOUBLE,), _DOUBLE)
 _LOG1P = ArrowFunction("spark_log1p", logarithm_of_one_more, (_DOUBLE,), _DOUBLE)
-_HYPOT = ArrowFunction("spark_hypot", hypotenuse, (_DOUBLE, _DOUBLE), _DOUBLE)
 
 
-def _in_python(name: str, helper: ArrowFunction, *values: Expr, nullable: bool | None) -> Expr:
-    template = f"{helper.name}({placeholders(len(values))})"
-    operands = [ensure(value, _DOUBLE) for value in values]
-    return call(name, template, _DOUBLE, *operands, nullable=nullable, needs=[helper])
+def _in_arrow(name: str, helper: ArrowFunction, value: Expr) -> Expr:
+    operand = ensure(value, _DOUBLE)
+    return call(name, f"{helper.name}({{0}})", _DOUBLE, operand, nullable=True, needs=[helper])
 
 
 @function("expm1", display=_shown_as("EXPM1"))
 def _expm1(value: Expr) -> Expr:
-    return _in_python("expm1", _EXPM1, value, nullable=True)
+    return _in_arrow("expm1", _EXPM1, value)
 
 
 @function("log1p", display=_shown_as("LOG1P"))
 def _log1p(value: Expr) -> Expr:
-    return _in_python("log1p", _LOG1P, value, nullable=True)
+    return _in_arrow("log1p", _LOG1P, value)
 
 
 @function("hypot", display=_shown_as("HYPOT"))
 def _hypot(first: Expr, second: Expr) -> Expr:
-    return _in_python("hypot", _HYPOT, first, second, nullable=None)
+    return per_row(hypotenuse, _DOUBLE, ensure(first, _DOUBLE), ensure(second, _DOUBLE))
 
 
 def _uniform(stream: int) -> str:

@@ -10,6 +10,7 @@ from rayrdd_dataframe.functions.casts_of_numbers import (
     MAX_PRECISION,
     as_decimal,
     is_floating,
+    power_of_ten,
     whole_digits,
 )
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
@@ -125,7 +126,7 @@ def _bound_decimal(native: str, value: Expr, scale: Expr | None) -> Expr:
     else:
         cut, physical = f"trunc({{0}}, {places})", duckdb_type(result)
         step = f"> {{0}} THEN {cut} -" if native == "floor" else f"< {{0}} THEN {cut} +"
-        sql = f"CASE WHEN {cut} {step} '1e{-places}'::{physical} ELSE {cut} END"
+        sql = f"CASE WHEN {cut} {step} '{power_of_ten(-places)}'::{physical} ELSE {cut} END"
     template = f"CAST({sql} AS {duckdb_type(result)})"
     return call(native, template, result, cast(value, kind), nullable=True)
 

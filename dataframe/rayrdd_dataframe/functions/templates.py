@@ -66,4 +66,6 @@ def native(value: Expr, target: T.DataType) -> Call:
 
 def maybe_null(value: Expr) -> Expr:
     """`value`, declared nullable because Spark declares it so."""
-    return replace(value, nullable=True) if isinstance(value, Call) else value
+    if isinstance(value, Call):
+        return replace(value, nullable=True)
+    return value if value.nullable else call("cast", "{0}", value.type, value, nullable=True)
