@@ -1,4 +1,4 @@
-"""Parquet files: what their footers say."""
+"""Parquet files: what their footers say, and writing them."""
 
 from functools import cached_property
 from typing import Any
@@ -7,6 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rayrdd_storage.errors import FormatError
+
+# Readers share a file by row groups, so they should not be too large to go round.
+_ROW_GROUP_ROWS = 1 << 18
 
 
 class Footer:
@@ -58,3 +61,23 @@ class Footer:
 
 def enclosing(ranges: list[tuple[Any, Any]]) -> tuple[Any, Any] | None:
     return (min(low for low, _ in ranges), max(high for _, high in ranges)) if ranges else None
+
+
+class ParquetSink:
+    """A Parquet file that is being written."""
+
+    def __init__(
+        self, path: str, schema: pa.Schema, codec: str, properties: dict[bytes, bytes]
+    ) -> None:
+        self._file = pa.OSFile(path, "wb")
+        self._writer = pq.ParquetWriter(
+            self._file, schema, compression=codec, store_schema=False, store_decimal_as_integer=True
+        )
+        self._writer.add_key_value_metadata(properties)
+
+    def write(self, table: pa.Table) -> None:
+        self._writer.write_table(table, row_group_size=_ROW_GROUP_ROWS)
+
+    def close(self) -> None:
+        with self._file:
+            self._writer.close()

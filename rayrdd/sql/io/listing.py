@@ -1,25 +1,20 @@
 """The files of one read, and the typed columns that their partition folders add."""
 
 import contextlib
-import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from typing import Any, Self
+from typing import Self
 
 import pyarrow as pa
 
 from rayrdd.core.sources import storage_errors
 from rayrdd.errors import AnalysisException
+from rayrdd.sql.io import text_values
 from rayrdd.sql.io.options import Options
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.data.layout import arrow_type
-from rayrdd_dataframe.errors import unsupported
 from rayrdd_storage.errors import FormatError
 from rayrdd_storage.folders import list_table
 from rayrdd_storage.paths import File
-
-_WHOLE_DIGITS = 38
 
 
 @contextlib.contextmanager
@@ -33,7 +28,7 @@ def file_errors() -> Iterator[None]:
 
 
 def position(schema: T.StructType, name: str) -> int | None:
-    """Where the field of this name is. Case matters only between fields that it alone tells apart."""
+    """Where the field of this name is. Case matters only to tell two fields apart."""
     if name in schema.names:
         return schema.names.index(name)
     return next((i for i, other in enumerate(schema.names) if other.lower() == name.lower()), None)
@@ -53,12 +48,12 @@ class Listing:
         found = list_table(paths, options.get("basePath"), options.flag("recursiveFileLookup"))
         fields, columns = [], []
         for index, (name, _) in enumerate(found[0].labels if found else ()):
-            texts = [one.labels[index][1] for one in found]
+            texts = pa.array([one.labels[index][1] for one in found], pa.string())
             stated = position(given, name) if given else None
             if given and stated is not None:
                 field = given[stated].toNullable()
             else:
-                field = T.StructField(name, _infer({text for text in texts if text is not None}))
+                field = T.StructField(name, _infer(texts.unique(), time_zone))
             fields.append(field)
             columns.append(_typed(texts, field, time_zone))
         values = pa.table(columns, names=[f"c{index}" for index in range(len(columns))])
@@ -82,55 +77,21 @@ class Listing:
         return T.StructType(field for field in fields if field is not None)
 
 
-def _infer(texts: set[str]) -> T.DataType:
-    """A type only if it would print every value as it stands, so that `007` stays text."""
-    if not texts:
+def _infer(texts: pa.Array, zone: str) -> T.DataType:
+    kind = text_values.infer(texts, zone)
+    if isinstance(kind, T.NullType | T.BooleanType):
         return T.StringType()
-    if _all_survive(texts, int):
-        bits = max(max(number, ~number).bit_length() for number in map(int, texts))
-        digits = max(len(text.lstrip("-")) for text in texts)
-        if bits < 64:
-            return T.IntegerType() if bits < 32 else T.LongType()
-        return T.DecimalType(digits, 0) if digits <= _WHOLE_DIGITS else T.StringType()
-    if _all_survive(texts, _number):
-        return T.DoubleType()
-    if _all_survive(texts, datetime.date.fromisoformat):
-        return T.DateType()
-    if _all_survive(texts, _second):
-        return T.TimestampType()
-    return T.StringType()
+    # A type must show every value as it stands, so that `1.10` and `1.1` stay apart.
+    shown = text_values.as_text(text_values.parse(texts, kind, zone), kind, zone)
+    pairs = zip(texts.to_pylist(), shown.to_pylist())
+    return kind if all(new in (old, f"{old}.0") for old, new in pairs) else T.StringType()
 
 
-def _number(text: str) -> float:
-    if not Decimal(text).is_finite():
-        raise ValueError(text)
-    return int(text) if text.lstrip("-").isdigit() and len(text) < 16 else float(text)
-
-
-def _second(text: str) -> datetime.datetime:
-    return datetime.datetime.strptime(text, "%Y-%m-%d %H:%M:%S")
-
-
-def _all_survive(texts: set[str], parse: Any) -> bool:
-    try:
-        return all(str(parse(text)) == text for text in texts)
-    except (ValueError, ArithmeticError):
-        return False
-
-
-def _typed(texts: list[str | None], field: T.StructField, time_zone: str) -> pa.Array:
-    kind = field.dataType
-    if not isinstance(kind, T.AtomicType) or isinstance(kind, T.AnsiIntervalType):
-        raise unsupported(f"partition columns of type {kind.simpleString()}")
-    try:
-        values = pa.array(texts, pa.string()).cast(arrow_type(kind))
-    except pa.ArrowInvalid as error:
+def _typed(texts: pa.Array, field: T.StructField, zone: str) -> pa.Array:
+    text_values.check_flat(field, "a partition folder")
+    values = text_values.parse(texts, field.dataType, zone)
+    if (lost := text_values.first_lost(texts, values)) is not None:
         raise FormatError(
-            f"A folder of the partition column {field.name} is no {kind.simpleString()}: {error}"
-        ) from None
-    if isinstance(kind, T.TimestampType):
-        import pyarrow.compute as pc
-
-        zoned = pc.assume_timezone(values, time_zone, ambiguous="earliest", nonexistent="latest")
-        return zoned.cast(values.type)
+            f"The folder {field.name}={texts[lost]} holds no {field.dataType.simpleString()}"
+        )
     return values

@@ -9,7 +9,7 @@ from rayrdd_dataframe.errors import unsupported
 # set on a Parquet read. So only the names that Spark would act on are refused.
 _FOR_EVERY_FORMAT = """
     ignoreCorruptFiles ignoreMissingFiles modifiedAfter modifiedBefore pathGlobFilter timeZone
-    maxRecordsPerFile partitionOverwriteMode
+    maxRecordsPerFile
 """
 _FOR_RECORDS = """
     columnNameOfCorruptRecord dateFormat enableDateTimeParsingFallback locale mode lineSep
@@ -44,6 +44,13 @@ class Options:
                 self._values[name.lower()] = (
                     str(value).lower() if isinstance(value, bool) else str(value)
                 )
+
+    def with_default(self, name: str, value: str | None) -> "Options":
+        """A copy in which `name` has this value, unless it is set."""
+        combined = Options()
+        combined.update({name: value})
+        combined.update(self._values)
+        return combined
 
     def get(self, *names: str) -> str | None:
         """The value under the first of these synonyms that is set."""

@@ -10,8 +10,10 @@ import pyarrow as pa
 from rayrdd.errors import AnalysisException, PySparkException
 from rayrdd.sql.io.listing import position
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.arrow_types import spark_type
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.types.parser import MAX_PRECISION
 from rayrdd_storage.parquet import Footer
 
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
@@ -21,32 +23,19 @@ _CAST = "CAST({0} AS {1})"
 _FLOOR_TO_MICROSECONDS = (
     "make_timestamp((epoch_ns({0}) - (epoch_ns({0}) % 1000 + 1000) % 1000) // 1000)"
 )
-_MAX_PRECISION = 38
 _INTEGER_DIGITS: dict[T.DataType, int] = {
     T.ByteType(): 3,
     T.ShortType(): 5,
     T.IntegerType(): 10,
     T.LongType(): 19,
 }
-_AS_STORED: dict[pa.DataType, T.DataType] = {
-    pa.null(): T.NullType(),
-    pa.bool_(): T.BooleanType(),
-    pa.int8(): T.ByteType(),
-    pa.int16(): T.ShortType(),
-    pa.int32(): T.IntegerType(),
-    pa.int64(): T.LongType(),
-    pa.float16(): T.FloatType(),
-    pa.float32(): T.FloatType(),
-    pa.float64(): T.DoubleType(),
-    pa.date32(): T.DateType(),
-    pa.date64(): T.DateType(),
-}
-_UNSIGNED: dict[pa.DataType, T.DataType] = {
-    pa.uint8(): T.ShortType(),
-    pa.uint16(): T.IntegerType(),
-    pa.uint32(): T.LongType(),
-    pa.uint64(): T.DecimalType(20, 0),
-}
+_READ_AS_STORED = (
+    pa.types.is_null,
+    pa.types.is_boolean,
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_date,
+)
 _TIMESTAMPS = (T.TimestampType, T.TimestampNTZType)
 
 
@@ -193,14 +182,14 @@ def _stored(arrow: pa.DataType, leaves: Iterator[Any]) -> Stored:
 
 def _leaf(arrow: pa.DataType, leaf: Any) -> Stored:
     annotation = leaf.logical_type.type
-    if arrow in _AS_STORED:
-        return Stored(_AS_STORED[arrow])
-    if arrow in _UNSIGNED:
-        return Stored(_UNSIGNED[arrow], _CAST)
+    if pa.types.is_unsigned_integer(arrow):
+        return Stored(spark_type(arrow), _CAST)
     if pa.types.is_duration(arrow):
         return Stored(T.LongType())
-    if pa.types.is_decimal(arrow) and arrow.precision <= _MAX_PRECISION:
-        return Stored(T.DecimalType(arrow.precision, arrow.scale))
+    if pa.types.is_decimal(arrow) and arrow.precision <= MAX_PRECISION:
+        return Stored(spark_type(arrow))
+    if any(is_kind(arrow) for is_kind in _READ_AS_STORED):
+        return Stored(spark_type(arrow))
     if leaf.physical_type == "INT96":
         return Stored(T.TimestampType())
     if pa.types.is_timestamp(arrow):
