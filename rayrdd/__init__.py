@@ -26,6 +26,7 @@ from rayrdd.core.rdd import RDD, RDDBarrier
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.core.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskContext
 from rayrdd.serializers import CPickleSerializer, MarshalSerializer
+from rayrdd.sql import SQLContext
 from rayrdd.version import __version__
 from rayrdd_dataframe.row import Row
 
@@ -41,6 +42,7 @@ __all__ = [
     "MarshalSerializer",
     "RDDBarrier",
     "Row",
+    "SQLContext",
     "SparkConf",
     "SparkContext",
     "SparkFiles",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from operator import add
 
 import pytest
+import ray
 
 from rayrdd import BarrierTaskContext, StorageLevel, TaskContext
 from rayrdd.errors import PythonException, SparkRuntimeException
@@ -49,6 +50,16 @@ def dying(rdd, tally, how, at):
             yield record
 
     return rdd.mapPartitionsWithIndex(step, preservesPartitioning=True)
+
+
+def kill_and_await_the_news(node):
+    def alive():
+        return sum(one["Alive"] for one in ray.nodes())
+
+    before = alive()
+    kill_node(node)
+    wait_until(lambda: alive() < before)
+    time.sleep(0.6)  # The scheduler looks twice a second.
 
 
 def held_by_victim(tally, label, how):
@@ -108,7 +119,7 @@ def test_recovery_reaches_back_through_several_shuffles(cluster, tally):
     nodes = set.intersection(*({node for _, node, _ in tally.entries(label)} for label in labels))
     victim = nodes.pop()
     lost = [Counter(tally.on_node(label, victim)) for label in labels]
-    kill_node(victim)
+    kill_and_await_the_news(victim)
     assert checksum(rdd) == TOTAL
     assert [tally.runs(label) - ONCE_EACH for label in labels] == lost
 
@@ -131,7 +142,7 @@ def test_random_keys_lose_and_repeat_no_row(cluster, tally, reducers):
 def test_an_iterator_fails_rather_than_mix_two_random_shuffles(cluster, tally):
     records = tally.through(random_keys(cluster), "map").partitionBy(WIDTH).toLocalIterator()
     next(records)
-    kill_node(tally.entries("map")[0][1])
+    kill_and_await_the_news(tally.entries("map")[0][1])
     with pytest.raises(SparkRuntimeException, match="not deterministic"):
         list(records)
 
@@ -144,7 +155,7 @@ def test_an_iterator_goes_on_after_a_loss(cluster, tally):
     boxed = tally.through(rows(cluster), "map").mapValues(Boxed)
     records = boxed.groupByKey().flatMapValues(lambda g: [b.value for b in g]).toLocalIterator()
     first = next(records)
-    kill_node(tally.entries("map")[0][1])
+    kill_and_await_the_news(tally.entries("map")[0][1])
     assert sum(int(value) for _, value in [first, *records]) == TOTAL
 
 
@@ -156,8 +167,7 @@ def test_replicas_survive_one_node_after_another(cluster, tally, level):
     )
     assert checksum(kept) == TOTAL
     for victim in list({node for _, node, _ in tally.entries("make")})[:2]:
-        kill_node(victim)
-        time.sleep(2)  # Until Ray has declared it dead, and so a new replica is called for.
+        kill_and_await_the_news(victim)
         assert checksum(kept) == TOTAL
     assert tally.runs("make") == ONCE_EACH
 
@@ -176,7 +186,7 @@ def test_a_published_rdd_needs_a_path_to_survive_a_node(cluster, tally, tmp_path
     tally.through(rows(cluster), "backed").publish("backed", tmp_path / "backing")
     tally.through(rows(cluster), "bare").publish("bare")
     opened_before = cluster.sharedRDD("backed")
-    kill_node(tally.entries("bare")[0][1])
+    kill_and_await_the_news(tally.entries("bare")[0][1])
     assert checksum(opened_before) == checksum(cluster.sharedRDD("backed")) == TOTAL
     assert tally.runs("backed") == ONCE_EACH
     with pytest.raises(PythonException, match="published without a path"):

@@ -1,7 +1,7 @@
 """The RDD. Its methods are in `rayrdd.core.methods`, one module for each family."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.ordering import Ordering
@@ -35,9 +35,12 @@ class RDD(Ordering[T_co], Statistics[T_co], Sampling[T_co], Persistence[T_co]):
     def getResourceProfile(self) -> None:
         """None, since no profile can be set."""
 
-    def toDF(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Not supported."""
-        raise unsupported("DataFrames (RDD.toDF)")
+    #: Supplied by `rayrdd.sql`, which stands on this package.
+    _to_data_frame: ClassVar[Callable[..., Any]]
+
+    def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> Any:
+        """These records as a DataFrame. See `SparkSession.createDataFrame`."""
+        return RDD._to_data_frame(self, schema, sampleRatio)
 
 
 PipelinedRDD = RDD

@@ -22,6 +22,7 @@ from rayrdd.engine.messages import Output
 from rayrdd.engine.scheduler import Scheduler
 from rayrdd.engine.settings import Settings
 from rayrdd.engine.shipping import DriverModules, Parcel, user_sys_path
+from rayrdd.engine.shuffle import Shuffle
 from rayrdd.engine.tracebacks import call_site
 
 _CLEAN_UP_SECONDS = 10
@@ -62,6 +63,11 @@ class Application:
     @property
     def slots(self) -> int:
         return self._scheduler.nodes.slots
+
+    @property
+    def node_count(self) -> int:
+        """How many nodes run tasks."""
+        return len(self._scheduler.nodes.workers)
 
     @property
     def is_connected(self) -> bool:
@@ -113,6 +119,20 @@ class Application:
         """Free the map outputs behind `dataset`. They are rebuilt if they are needed again."""
         ids = [vertex.id for vertex in ancestry([dataset]) if isinstance(vertex, Stage)]
         self._scheduler.ask(lambda: list(map(self._scheduler.registry.drop_all, ids)))
+
+    def sizes(self, shuffle: Shuffle) -> list[dict[int, int]]:
+        """The bytes that each task before the reducers left for each of them, as far as known."""
+        stage = shuffle.fetch(0).stage
+
+        def measure() -> list[dict[int, int]]:
+            held = (
+                self._scheduler.registry.copies(stage.id, n)
+                for n in range(stage.dataset.num_partitions)
+            )
+            outputs = (copies[0].output.blocks if copies else {} for copies in held)
+            return [{r: sum(b.size for b in some) for r, some in one.items()} for one in outputs]
+
+        return self._scheduler.ask(measure)
 
     def cache_use(self, dataset: Dataset) -> CacheUse:
         def measure() -> CacheUse:

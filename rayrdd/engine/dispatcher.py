@@ -214,5 +214,6 @@ class Dispatcher:
             shared=plan.shared_values(),
             live_shared=SharedValue.live_ids(),
             max_result_size=self._settings.max_result_size,
+            slots=min(run.slots, node.slots),
             gang=gang,
         )

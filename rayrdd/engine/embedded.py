@@ -175,7 +175,7 @@ def connect_quietly(address: str, **options: Any) -> None:
     """Join a Ray without a banner, and without `uv run` uploading the current folder."""
     with (
         # Ray would answer `breakpoint()` with its own debugger, and SIGTERM with a native stack.
-        variables_set({"RAY_BACKEND_LOG_LEVEL": "fatal"}, "PYTHONBREAKPOINT"),
+        variables_set({}, "PYTHONBREAKPOINT"),
         _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
         _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # This would print the death of every worker on standard output, which is the user's.

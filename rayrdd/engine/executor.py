@@ -29,6 +29,7 @@ from rayrdd.engine.messages import (
     Report,
     Sink,
     TaskSpec,
+    Verdict,
 )
 from rayrdd.engine.task import Task
 from rayrdd_storage import pickling
@@ -95,7 +96,8 @@ def _diagnose(error: BaseException) -> Failure:
         isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     ):
         cause = Cause.DISK_FULL
-    return Failure(cause, tracebacks.capture(error))
+    verdict = error.error if isinstance(error, Verdict) else None
+    return Failure(cause, tracebacks.capture(error), verdict=verdict)
 
 
 class _Execution:

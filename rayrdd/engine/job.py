@@ -111,7 +111,7 @@ class Job:
         records: Iterable[Any]
         chunks = blocks.read(output.blocks.get(0, ()))
         try:
-            with _collector_paused():
+            with collector_paused():
                 records = Encoded[Any](list(chunks)) if self._streaming else list(Encoded(chunks))
         except blocks.BlockLost:
             self._held_bytes -= output.size
@@ -133,7 +133,7 @@ class Job:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Unpickling makes no garbage, but its allocations would set off many collections."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -51,6 +51,8 @@ class Recipe(ABC):
     kind = "MapPartitionsRDD"
     #: About how many frames the operator adds to the stack while a record passes through it.
     depth = 4
+    #: Whether the operator runs on all of a node's cores, and so must have the node to itself.
+    takes_node = False
 
     @abstractmethod
     def count_partitions(self) -> int:
@@ -114,6 +116,10 @@ class Stage(Vertex):
     @property
     def parents(self) -> Sequence[Vertex]:
         return (self.dataset,)
+
+    def takes_node(self) -> bool:
+        own = ancestry([self.dataset], skip=lambda vertex: not isinstance(vertex, Dataset))
+        return any(isinstance(one, Dataset) and one.recipe.takes_node for one in own)
 
 
 def ancestry(

@@ -80,6 +80,8 @@ class TaskSpec:
     shared: dict[int, list[Block]] = field(default_factory=dict)
     live_shared: frozenset[int] | None = None
     max_result_size: int = 0
+    #: The cores that are set aside for the task.
+    slots: int = 1
     gang: Gang | None = None
 
 
@@ -107,11 +109,19 @@ class Cause(Enum):
     RESULT_TOO_LARGE = auto()
 
 
+class Verdict(Exception):
+    """Raised by an operator, to have the job fail with `error` itself, and with no retry."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 @dataclass
 class Failure:
     cause: Cause
     chain: list[Raised] = field(default_factory=list)
     lost_copy: int | None = None
+    verdict: Exception | None = None
 
 
 @dataclass

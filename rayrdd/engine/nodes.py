@@ -57,7 +57,12 @@ class Nodes:
 
     @property
     def workers(self) -> list[Node]:
-        return [node for node in self.alive.values() if node.slots]
+        return [node for node in list(self.alive.values()) if node.slots]
+
+    @property
+    def widest(self) -> int:
+        """The most slots that one task can have."""
+        return min(max((node.slots for node in list(self.alive.values())), default=0), self.slots)
 
     def seats(self, slots: int) -> int:
         """How many tasks of this weight could run at once."""

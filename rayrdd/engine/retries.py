@@ -15,11 +15,13 @@ _MAX_LOSSES = 100
 
 def judge(
     attempt: Attempt, failure: Failure, connection: Connection, settings: Settings
-) -> PySparkException | None:
+) -> Exception | None:
     """The error that ends the attempt's jobs, or None if the task should run again."""
     run, partition, cause = attempt.run, attempt.partition, failure.cause
     place = f"partition {partition} of stage {run.number} ({run.stage.dataset.label})"
     detail = tracebacks.render(failure.chain)
+    if failure.verdict:
+        return failure.verdict
     if cause is Cause.RESULT_TOO_LARGE:
         return result_too_large(settings.max_result_size)
     if cause is Cause.DISK_FULL:

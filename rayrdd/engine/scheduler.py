@@ -189,8 +189,12 @@ class Scheduler:
             self._scaled = time.monotonic()
         self._jobs.add(job)
         self._environment = job.submitter.environment
-        self._runs[job.stage] = Run(job.stage, job.submitter, self.settings.task_cpus, job)
+        self._runs[job.stage] = self._new_run(job.stage, job.submitter, job)
         self._watch_nodes()
+
+    def _new_run(self, stage: Stage, submitter: Submitter, job: Job | None) -> Run:
+        slots = self.nodes.widest if stage.takes_node() else 0
+        return Run(stage, submitter, max(slots, self.settings.task_cpus), job)
 
     def _request(self, job: Job, partitions: list[int]) -> None:
         if job in self._jobs:
@@ -268,7 +272,7 @@ class Scheduler:
         run.waiting[next(iter(plan.missing))].append(partition)
         for stage in plan.missing:
             if stage not in self._runs and self._runs.get(run.stage) is run:
-                self._runs[stage] = Run(stage, run.submitter, self.settings.task_cpus, None)
+                self._runs[stage] = self._new_run(stage, run.submitter, None)
                 self._start_map_stage(self._runs[stage])
 
     def _reset(self, run: Run) -> None:

@@ -40,13 +40,13 @@ class Settings:
         return cls(
             max_failures=setting(conf, "spark.task.maxFailures", positive, None),
             task_cpus=setting(conf, "spark.task.cpus", positive, 1),
-            max_result_size=setting(conf, "spark.driver.maxResultSize", _bytes, 1 << 30),
+            max_result_size=setting(conf, "spark.driver.maxResultSize", byte_count, 1 << 30),
             locality_wait=setting(conf, "spark.locality.wait", _seconds, 3.0),
             speculation=setting(conf, "spark.speculation", boolean, False),
             speculation_quantile=setting(conf, "spark.speculation.quantile", float, 0.75),
             speculation_multiplier=setting(conf, "spark.speculation.multiplier", float, 3.0),
             memory=setting(conf, "spark.rayrdd.memory", _mebibytes, None),
-            cache_memory=setting(conf, "spark.rayrdd.cache.memory", _bytes, None),
+            cache_memory=setting(conf, "spark.rayrdd.cache.memory", byte_count, None),
             operator_memory=setting(conf, "spark.python.worker.memory", _mebibytes, None),
             local_dir=setting(conf, "spark.local.dir", _first_folder, None),
         )
@@ -79,7 +79,7 @@ def _quantity(text: str, units: Mapping[str, float], default_unit: str, example:
     return float(match[1]) * units[match[2] or default_unit]
 
 
-def _bytes(text: str) -> int:
+def byte_count(text: str) -> int:
     return int(_quantity(text, _BYTE_UNITS, "b", "512m"))
 
 

@@ -1,6 +1,52 @@
-"""The names of `pyspark.sql`."""
+"""The names of `pyspark.sql`. Most load on first use, so that a program of RDDs starts quickly."""
 
-from rayrdd.sql.session import SparkSession
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rayrdd.sql.session import SparkSession, SQLContext
 from rayrdd.sql.types import Row
 
-__all__ = ["Row", "SparkSession"]
+if TYPE_CHECKING:
+    from rayrdd.sql.catalog import Catalog
+    from rayrdd.sql.column import Column
+    from rayrdd.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
+    from rayrdd.sql.group import GroupedData
+    from rayrdd.sql.readwriter import DataFrameReader, DataFrameWriter
+    from rayrdd.sql.window import Window, WindowSpec
+
+_MODULE_OF = {
+    "Catalog": "catalog",
+    "Column": "column",
+    "DataFrame": "dataframe",
+    "DataFrameNaFunctions": "dataframe",
+    "DataFrameReader": "readwriter",
+    "DataFrameStatFunctions": "dataframe",
+    "DataFrameWriter": "readwriter",
+    "GroupedData": "group",
+    "Window": "window",
+    "WindowSpec": "window",
+}
+
+__all__ = [
+    "Catalog",
+    "Column",
+    "DataFrame",
+    "DataFrameNaFunctions",
+    "DataFrameReader",
+    "DataFrameStatFunctions",
+    "DataFrameWriter",
+    "GroupedData",
+    "Row",
+    "SQLContext",
+    "SparkSession",
+    "Window",
+    "WindowSpec",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    if name in ("functions", *_MODULE_OF.values()):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,24 +1,28 @@
 """`SparkSession`, where most programs start."""
 
-from collections.abc import Mapping
-from typing import ClassVar, NoReturn, Self
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from rayrdd.core.conf import SparkConf
-from rayrdd.core.context import SparkContext
-from rayrdd.errors import PySparkRuntimeError
+from rayrdd.core.context import SparkContext, no_jvm
+from rayrdd.core.rdd import RDD
+from rayrdd.errors import PySparkRuntimeError, PySparkValueError
 from rayrdd.sql.conf import RuntimeConfig, as_text
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.settings import Settings, compiling
 
-_DATAFRAME_API = (
-    "catalog",
-    "createDataFrame",
-    "range",
-    "read",
-    "readStream",
-    "sql",
-    "table",
-    "udf",
-)
+# The compiler, pyarrow and DuckDB are imported on first use: a program of RDDs starts here too.
+if TYPE_CHECKING:
+    from rayrdd.sql.catalog import Catalog
+    from rayrdd.sql.dataframe import DataFrame
+    from rayrdd.sql.execution import Executor
+    from rayrdd.sql.readwriter import DataFrameReader
+    from rayrdd_dataframe.analyzer.resolver import Context
+    from rayrdd_dataframe.sources import Source
+
+_UNSUPPORTED = ("dataSource", "readStream", "streams", "tvf", "udf", "udtf", "profile")
 
 
 class Builder:
@@ -71,7 +75,7 @@ class _NewBuilder:
 
 
 class SparkSession:
-    """A `SparkContext` and its settings.
+    """The maker of DataFrames, with its own settings and temporary views.
 
     >>> SparkSession.builder.appName("nightly").getOrCreate().sparkContext.range(4).sum()
     6
@@ -84,7 +88,9 @@ class SparkSession:
     def __init__(self, sparkContext: SparkContext) -> None:
         self.sparkContext = self._sc = sparkContext
         self.conf = RuntimeConfig(sparkContext.getConf().getAll())
-        SparkSession._active = SparkSession.getActiveSession() or self
+        first = SparkSession._active = SparkSession.getActiveSession() or self
+        self._caches: dict[Any, Any] = {} if first is self else first._caches
+        self._global_views: dict[str, Any] = {} if first is self else first._global_views
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":
@@ -107,7 +113,107 @@ class SparkSession:
         """A session on the same context, with settings of its own."""
         return SparkSession(self.sparkContext)
 
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: Any = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> "DataFrame":
+        """A DataFrame of a list, an RDD, a pandas frame, a NumPy array or an Arrow table.
+
+        `schema` is a type, its DDL text, or a list of names; types left open are inferred.
+
+        >>> spark.createDataFrame([("Oslo", 763)], "city string, rain int").collect()
+        [Row(city='Oslo', rain=763)]
+        """
+        from rayrdd.sql.creation import source_of
+
+        zone = self._settings.time_zone
+        return self._from_source(
+            source_of(self._sc, data, schema, samplingRatio, verifySchema, zone)
+        )
+
+    def emptyDataFrame(self, schema: Any) -> "DataFrame":
+        """A DataFrame with these columns and no rows."""
+        from rayrdd_dataframe.types import StructType
+
+        return self.createDataFrame([], schema or StructType([]))
+
+    def range(
+        self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
+    ) -> "DataFrame":
+        """The integers of Python's `range`, in a column called `id`."""
+        from rayrdd_dataframe.builtin_sources import Range
+
+        if not step:
+            raise PySparkValueError("The step of a range cannot be zero.")
+        ends = (0, int(start)) if end is None else (int(start), int(end))
+        return self._from_source(
+            Range(range(*ends, int(step)), numPartitions or self._sc.defaultParallelism)
+        )
+
+    def sql(
+        self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any
+    ) -> "DataFrame":
+        """Run one SQL statement. `args` fills `:name` or `?`, and `kwargs` fills `{name}`.
+
+        >>> spark.sql("SELECT sum(id) FROM range(:n)", {"n": 4}).first()
+        Row(sum(id)=6)
+        """
+        from rayrdd.sql.statements import run
+
+        return run(self, sqlQuery, args, kwargs)
+
+    def table(self, tableName: str) -> "DataFrame":
+        """A temporary view."""
+        from rayrdd.sql.catalog import name_parts
+        from rayrdd.sql.dataframe import DataFrame
+
+        parts = name_parts(tableName)
+        return DataFrame(self.catalog._find(parts).qualified(*parts), self)
+
+    @property
+    def read(self) -> "DataFrameReader":
+        from rayrdd.sql.readwriter import DataFrameReader
+
+        return DataFrameReader(self)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from rayrdd.sql.catalog import Catalog
+
+        return Catalog(self, self._global_views)
+
+    @property
+    def _settings(self) -> Settings:
+        return self.conf.compiler_settings()
+
+    @cached_property
+    def _executor(self) -> "Executor":
+        from rayrdd.sql.execution import Executor
+
+        return Executor(self._sc, self.conf, self._caches)
+
+    @contextlib.contextmanager
+    def _analyzing(self) -> Iterator["Context"]:
+        from rayrdd_dataframe.analyzer.resolver import Context
+        from rayrdd_dataframe.analyzer.sql import analyze
+
+        with compiling(self._settings):
+            yield Context(analyze, self.catalog._find, self._sc.defaultParallelism)
+
+    def _from_source(self, source: "Source") -> "DataFrame":
+        from rayrdd.sql.dataframe import DataFrame
+        from rayrdd_dataframe.analyzer.relation import Relation
+
+        return DataFrame(Relation.of(source), self)
+
+    def __reduce__(self) -> NoReturn:
+        raise PySparkRuntimeError("A session or a DataFrame can be used only on the driver")
+
     def stop(self) -> None:
+        self._caches.clear()
         self.sparkContext.stop()
 
     def __enter__(self) -> Self:
@@ -117,6 +223,27 @@ class SparkSession:
         self.stop()
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name in _DATAFRAME_API:
-            raise unsupported(f"DataFrames and SQL (SparkSession.{name})")
+        if name in _UNSUPPORTED:
+            raise unsupported(f"SparkSession.{name}")
+        if name in ("_jvm", "_jsc", "_jsparkSession"):
+            raise no_jvm()
         raise AttributeError(f"'SparkSession' object has no attribute {name!r}")
+
+
+class SQLContext:
+    """The entry point before Spark 2. It forwards to the context's session."""
+
+    def __init__(
+        self, sparkContext: SparkContext, sparkSession: SparkSession | None = None
+    ) -> None:
+        self.sparkSession = sparkSession or _session_of(sparkContext)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.sparkSession, name)
+
+
+def _session_of(context: SparkContext) -> SparkSession:
+    return SparkSession.getActiveSession() or SparkSession(context)
+
+
+RDD._to_data_frame = lambda rdd, *options: _session_of(rdd.ctx).createDataFrame(rdd, *options)

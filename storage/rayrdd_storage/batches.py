@@ -21,12 +21,13 @@ def batches(
     remaining = iter(records)
     batch: list[T] = []
     previous: object = None
-    held = 0
+    held = each = 0
     stride = 1
     turns = count()
     while drawn := list(islice(remaining, stride)):
         sample = drawn[scattered(next(turns), len(drawn))]
-        each, previous = _marginal_size(sample, previous), sample
+        # A large record is forgotten slowly: the small one after it may be the exception.
+        each, previous = max(_marginal_size(sample, previous), each // 2), sample
         batch += drawn
         held += each * len(drawn)
         if held >= max_bytes or len(batch) >= max_rows:

@@ -1,0 +1,246 @@
+"""Joins and set operations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rayrdd_dataframe import logic, syntax
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import operators, selection
+from rayrdd_dataframe.analyzer.decorrelation import join_correlated
+from rayrdd_dataframe.analyzer.relation import Field, Relation, Twin
+from rayrdd_dataframe.analyzer.resolver import Context, Resolver
+from rayrdd_dataframe.errors import AnalysisException, unsupported
+from rayrdd_dataframe.expressions import (
+    NULL,
+    PARTITION_INDEX,
+    ROW_INDEX,
+    TRUE,
+    Attribute,
+    Expr,
+    Literal,
+    call,
+)
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.coercion import common_type
+from rayrdd_dataframe.functions.registry import apply
+from rayrdd_dataframe.plan import (
+    Generate,
+    GroupBy,
+    Item,
+    Join,
+    Plan,
+    Project,
+    Union,
+    extended,
+    named,
+    passing,
+)
+from rayrdd_dataframe.queries import JoinKind, SetOperator
+
+
+def join(
+    left: Relation,
+    right: Relation,
+    kind: JoinKind,
+    on: syntax.Node | None,
+    using: Sequence[str],
+    context: Context,
+) -> Relation:
+    """`right` may refer to `left`'s columns, as a LATERAL subquery does."""
+    right, twins = _apart_from(left, right)
+    both = left.then(
+        Join(left.plan, right.plan),
+        left.fields + right.fields,
+        hidden=left.hidden + right.hidden,
+        earlier=None,
+        aggregation=None,
+        twins={**right.twins, **left.twins, **twins},
+        ancestors=left.lineage | right.lineage,
+        depth=max(left.depth, right.depth) + 1,
+    )
+    pairs = [(_key(left, name, "left"), _key(right, name, "right")) for name in using]
+    condition = logic.all_of(apply("=", a.attribute, b.attribute) for a, b in pairs)
+    if on is not None:
+        condition = Resolver(both, context).condition(on)
+    plan = _join_plans(left.plan, right.plan, kind, condition)
+
+    lefts = _nullable(left, kind in ("right", "full"))
+    rights = _nullable(right, kind in ("left", "full"))
+    if kind in ("semi", "anti"):
+        rights = replace(right, fields=(), hidden=())
+    now = {one.attribute: one for one in lefts.fields + rights.fields}
+    keys = [now[one.attribute] for pair in pairs for one in pair if one.attribute in now]
+    merged = [now[pair[kind == "right"].attribute] for pair in pairs]
+    if kind == "full":
+        values = [
+            apply("coalesce", *(now[one.attribute].attribute for one in pair)) for pair in pairs
+        ]
+        items = [named(value, pair[0].name) for value, pair in zip(values, pairs)]
+        plan, merged = extended(plan, items), [Field(column) for column, _ in items]
+    rest = [one for one in lefts.fields + rights.fields if one not in keys]
+    hidden = (*keys, *lefts.hidden, *rights.hidden)
+    return both.then(plan, [*merged, *rest], hidden=hidden, earlier=None)
+
+
+def set_operation(
+    operator: SetOperator, left: Relation, right: Relation, keep_repeats: bool
+) -> Relation:
+    if len(left.fields) != len(right.fields):
+        raise AnalysisException(
+            f"{operator.upper()} needs equally many columns, but the sides have "
+            f"{len(left.fields)} and {len(right.fields)}.",
+            "NUM_COLUMNS_MISMATCH",
+        )
+    return _combine(operator, left, right, list(zip(left.fields, right.attributes)), keep_repeats)
+
+
+def union_by_name(left: Relation, right: Relation, allow_missing: bool) -> Relation:
+    lefts, rights = ({one.name.lower(): one for one in side.fields} for side in (left, right))
+    if len(lefts) < len(left.fields) or len(rights) < len(right.fields):
+        raise AnalysisException("unionByName needs distinct column names.", "COLUMN_ALREADY_EXISTS")
+    if not allow_missing and (odd := lefts.keys() ^ rights.keys()):
+        raise AnalysisException(
+            f"Only one side has {', '.join(sorted(odd))}. Pass allowMissingColumns=True for nulls.",
+            "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES",
+        )
+    added = [named(NULL, one.name) for name, one in rights.items() if name not in lefts]
+    left = left.then(extended(left.plan, added), [*left.fields, *(Field(a) for a, _ in added)])
+    pairs = [
+        (
+            one,
+            _by_name(found.attribute, one.attribute.type)
+            if (found := rights.get(one.name.lower()))
+            else NULL,
+        )
+        for one in left.fields
+    ]
+    return _combine("union", left, right, pairs, keep_repeats=True)
+
+
+def _by_name(value: Expr, target: T.DataType) -> Expr:
+    if _field_names(value.type) != _field_names(target) and not isinstance(target, T.NullType):
+        raise unsupported("unionByName of structs whose fields differ in name or order")
+    return value
+
+
+def _field_names(kind: T.DataType) -> list[object]:
+    if isinstance(kind, T.StructType):
+        return [(one.name.lower(), _field_names(one.dataType)) for one in kind.fields]
+    if isinstance(kind, T.MapType):
+        return _field_names(kind.valueType)
+    return _field_names(kind.elementType) if isinstance(kind, T.ArrayType) else []
+
+
+def _combine(
+    operator: SetOperator,
+    left: Relation,
+    right: Relation,
+    pairs: Sequence[tuple[Field, Expr]],
+    keep_repeats: bool,
+) -> Relation:
+    fields: list[Field] = []
+    sides: tuple[list[Item], list[Item]] = ([], [])
+    for position, (one, other) in enumerate(pairs, 1):
+        if (kind := common_type([one.attribute.type, other.type])) is None:
+            raise AnalysisException(
+                f"Column {position} is {T.sql_name(one.attribute.type)} on one side of "
+                f"{operator.upper()}, and {T.sql_name(other.type)} on the other.",
+                "INCOMPATIBLE_COLUMN_TYPE",
+            )
+        for side, value in zip(sides, (one.attribute, other)):
+            side.append(named(cast(value, kind)))
+        nullable = one.attribute.nullable or (other.nullable and operator == "union")
+        # The first side's attribute, where it can be, so that `df.name` still finds the column.
+        is_kept = kind == one.attribute.type and all(one.attribute != f.attribute for f in fields)
+        attribute = (
+            replace(one.attribute, nullable=nullable)
+            if is_kept
+            else Attribute(one.name, kind, nullable)
+        )
+        fields.append(one._replace(attribute=attribute))
+    columns = tuple(one.attribute for one in fields)
+    plan: Plan
+    if operator == "union":
+        plan = Union(
+            (Project(left.plan, tuple(sides[0])), Project(right.plan, tuple(sides[1]))), columns
+        )
+    elif keep_repeats:
+        plan = _counted(operator, (left.plan, right.plan), sides, columns)
+    else:
+        ours = Project(left.plan, tuple(zip(columns, (value for _, value in sides[0]))))
+        theirs = Project(right.plan, tuple(sides[1]))
+        condition = logic.all_of(map(logic.same, columns, theirs.output))
+        plan = Join(ours, theirs, "semi" if operator == "intersect" else "anti", condition)
+    depth = max(left.depth, right.depth) + 1
+    result = left.then(plan, fields, earlier=None, aggregation=None, depth=depth)
+    return result if keep_repeats else operators.distinct(result)
+
+
+def _counted(
+    operator: SetOperator,
+    plans: Sequence[Plan],
+    sides: Sequence[list[Item]],
+    columns: tuple[Attribute, ...],
+) -> Plan:
+    """INTERSECT ALL and EXCEPT ALL: count each row on both sides, and repeat it accordingly."""
+    long = T.LongType()
+    tallies = (Attribute("left", long, False), Attribute("right", long, False))
+    inputs = tuple(
+        Project(plan, (*items, *(named(Literal(int(at == side), long)) for at in (0, 1))))
+        for side, (plan, items) in enumerate(zip(plans, sides))
+    )
+    sums = tuple(named(apply("sum", tally)) for tally in tallies)
+    grouped = GroupBy(Union(inputs, columns + tallies), passing(columns), sums)
+    times = "least({0}, {1})" if operator == "intersect" else "{0} - {1}"
+    repeats = call("repeats", f"range({times})", T.ArrayType(long), sums[0][0], sums[1][0])
+    return Generate(grouped, ((Attribute("repeat", long), repeats),))
+
+
+def _join_plans(left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
+    is_plain = condition.is_scalar and condition.references.isdisjoint([PARTITION_INDEX, ROW_INDEX])
+    if not is_plain:
+        if kind != "inner":
+            raise unsupported(f"a subquery, aggregate or random value in a {kind} join's condition")
+        return selection.where(_join_plans(left, right, kind, TRUE), condition)
+    if right.outer_references.isdisjoint(left.provides):
+        return Join(left, right, kind, condition)
+    if kind not in ("inner", "left"):
+        raise AnalysisException(f"A {kind} join cannot be LATERAL.", "INVALID_LATERAL_JOIN_TYPE")
+    return join_correlated(left, right, kind, condition)
+
+
+def _apart_from(left: Relation, right: Relation) -> tuple[Relation, dict[int, Twin]]:
+    """`right` with attributes of its own for the columns that it shares with `left`."""
+    if left.plan.provides.isdisjoint(right.plan.provides):
+        return right, {}
+    visible = dict.fromkeys(one.attribute for one in right.fields + right.hidden)
+    new = {one: one.renewed() if one in left.plan.provides else one for one in visible}
+
+    def renew(fields: Sequence[Field]) -> tuple[Field, ...]:
+        return tuple(one.changed(id=new[one.attribute].id) for one in fields)
+
+    plan = Project(right.plan, tuple((copy, one) for one, copy in new.items()))
+    twins = {
+        one.id: Twin(copy, left.lineage, right.lineage) for one, copy in new.items() if copy != one
+    }
+    return right.then(plan, renew(right.fields), hidden=renew(right.hidden)), twins
+
+
+def _key(relation: Relation, name: str, side: str) -> Field:
+    found = [one for one in relation.fields if one.name.lower() == name.lower()]
+    if not found:
+        raise AnalysisException(
+            f"The join's {side} side has no column `{name}`, only: {', '.join(relation.names)}.",
+            "UNRESOLVED_USING_COLUMN_FOR_JOIN",
+        )
+    return found[0]
+
+
+def _nullable(relation: Relation, is_padded: bool) -> Relation:
+    if not is_padded:
+        return relation
+    fields, hidden = (
+        tuple(one.changed(nullable=True) for one in some)
+        for some in (relation.fields, relation.hidden)
+    )
+    return replace(relation, fields=fields, hidden=hidden)

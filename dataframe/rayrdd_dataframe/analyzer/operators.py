@@ -1,0 +1,209 @@
+"""The operations on one relation that DataFrame calls and SQL clauses share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rayrdd_dataframe import syntax
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import selection
+from rayrdd_dataframe.analyzer.relation import Aggregation, Field, Relation
+from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected
+from rayrdd_dataframe.errors import AnalysisException
+from rayrdd_dataframe.expressions import Aggregate, Expr, Literal, SortKey
+from rayrdd_dataframe.functions.coercion import unify
+from rayrdd_dataframe.functions.generators import Generator, rows_of
+from rayrdd_dataframe.plan import (
+    GroupBy,
+    Limit,
+    Repartition,
+    Sort,
+    extended,
+    passing,
+)
+
+
+def select(relation: Relation, nodes: Sequence[syntax.Node], context: Context) -> Relation:
+    return selected(relation, Resolver(relation, context).select(nodes))
+
+
+def selected(relation: Relation, items: Sequence[Selected]) -> Relation:
+    expressions = [item.expression for item in items]
+    if selection.is_aggregating(expressions):
+        return grouped(relation, [], None, items)
+    plan, lowered = selection.lower(relation.plan, expressions)
+    return relation.then(*selection.project(plan, selection.with_expressions(items, lowered)))
+
+
+def with_columns(
+    relation: Relation, columns: Mapping[str, syntax.Node], context: Context
+) -> Relation:
+    """Replace the columns of these names where they stand, and add the others at the end."""
+    aliases = [syntax.Alias(node, (name,), _metadata(node)) for name, node in columns.items()]
+    items = Resolver(relation, context).select(aliases)
+    if selection.is_aggregating(item.expression for item in items) and relation.fields:
+        raise AnalysisException("An aggregate needs groupBy, or a window.", "MISSING_GROUP_BY")
+    computed = selected(relation, items)
+    new = {one.name.lower(): one for one in computed.fields}
+    if len(new) < len(columns):
+        raise AnalysisException("A column's name is given twice.", "COLUMN_ALREADY_EXISTS")
+    old = [one.attribute.name.lower() for one in relation.fields]
+    fields = [new.get(name, one) for name, one in zip(old, relation.fields)]
+    fields += [one for name, one in new.items() if name not in old]
+    return relation.then(computed.plan, fields, hidden=relation.hidden)
+
+
+def renamed(relation: Relation, names: Sequence[str | None]) -> Relation:
+    """Give the columns new names, by position. None keeps one."""
+    if len(names) != len(relation.fields):
+        raise AnalysisException(
+            f"There are {len(relation.fields)} columns, but {len(names)} names.",
+            "ASSIGNMENT_ARITY_MISMATCH",
+        )
+    items = [
+        Selected(
+            one.attribute,
+            (one.name if name is None else name,),
+            None if name is not None else one,
+            one.metadata,
+        )
+        for one, name in zip(relation.fields, names)
+    ]
+    return selected(relation, items)
+
+
+def grouped(
+    relation: Relation,
+    keys: Sequence[Expr],
+    sets: selection.GroupingSets | None,
+    items: Sequence[Selected],
+) -> Relation:
+    outputs = [item.expression for item in items]
+    plan, outputs, columns = selection.aggregate(relation.plan, keys, sets, outputs)
+    plan, outputs = selection.lower(plan, outputs)
+    plan, fields = selection.project(plan, selection.with_expressions(items, outputs))
+    return relation.then(plan, fields, earlier=None, aggregation=Aggregation(relation, columns))
+
+
+def filter_rows(relation: Relation, node: syntax.Node, context: Context) -> Relation:
+    condition = _resolve_reaching_back(relation, node, context, Resolver.condition)
+    return relation.then(selection.where(relation.plan, condition))
+
+
+def sort(
+    relation: Relation, nodes: Sequence[syntax.Node], context: Context, within_partitions: bool
+) -> Relation:
+    return sorted_by(relation, _sort_keys(relation, nodes, context), within_partitions)
+
+
+def sorted_by(relation: Relation, keys: Sequence[SortKey], within_partitions: bool) -> Relation:
+    plan, lowered = selection.lower(relation.plan, [key.expression for key in keys])
+    # A constant orders nothing, and DuckDB would take a number for a column's position.
+    varying = tuple(key.on(one) for key, one in zip(keys, lowered) if one.references)
+    return relation.then(Sort(plan, varying, within_partitions) if varying else plan)
+
+
+def repartition(
+    relation: Relation, kind: Any, count: int | None, nodes: Sequence[syntax.Node], context: Context
+) -> Relation:
+    keys = _sort_keys(relation, nodes, context)
+    plan, lowered = selection.lower(relation.plan, [key.expression for key in keys])
+    return relation.then(Repartition(plan, kind, count, tuple(map(SortKey.on, keys, lowered))))
+
+
+def limit(relation: Relation, count: int | None, offset: int = 0) -> Relation:
+    if (count or 0) < 0 or offset < 0:
+        raise AnalysisException(
+            "A limit or an offset cannot be negative.", "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE"
+        )
+    return relation.then(Limit(relation.plan, count, offset))
+
+
+def distinct(relation: Relation, subset: Sequence[Field] | None = None) -> Relation:
+    """One row for each value of `subset`, or of all the columns."""
+    everything = list(dict.fromkeys(relation.attributes))
+    keys = everything if subset is None else list(dict.fromkeys(one.attribute for one in subset))
+    if not keys:
+        return limit(relation, 1)
+    others = [
+        (one, Aggregate("first", (one,), one.type, merge="first({0})", depends_on_order=True))
+        for one in everything
+        if one not in keys
+    ]
+    plan = GroupBy(relation.plan, passing(keys), tuple(others))
+    return relation.then(plan, relation.fields, earlier=None, aggregation=None)
+
+
+def lateral_view(
+    relation: Relation, generator: Expr, names: Sequence[str], *qualifier: str
+) -> Relation:
+    """`relation` with the generator's columns after its own."""
+    if not isinstance(generator, Generator):
+        raise AnalysisException(
+            "This function gives no rows.", "UNSUPPORTED_GENERATOR.NOT_GENERATOR"
+        )
+    plan, (lowered,) = selection.lower(relation.plan, [generator])
+    assert isinstance(lowered, Generator)
+    plan, items = selection.generate(plan, lowered, names)
+    fields = [*relation.fields, *(Field(column, qualifier) for column, _ in items)]
+    return relation.then(extended(plan, items), fields)
+
+
+def unpivot(
+    relation: Relation, ids: Sequence[Selected], values: Sequence[Selected], names: Sequence[str]
+) -> Relation:
+    if not values:
+        raise AnalysisException(
+            "There are no columns to unpivot.", "UNPIVOT_REQUIRES_VALUE_COLUMNS"
+        )
+    kinds = {isinstance(value.expression.type, T.StringType) for value in values}
+    try:
+        unified = unify([value.expression for value in values]) if len(kinds) == 1 else None
+    except AnalysisException:
+        unified = None
+    if unified is None:
+        raise AnalysisException(
+            "The columns to unpivot have no common type.", "UNPIVOT_VALUE_DATA_TYPE_MISMATCH"
+        )
+    labels = [Literal(value.names[0], T.StringType()) for value in values]
+    return selected(relation, [*ids, Selected(rows_of(names, list(zip(labels, unified))), ())])
+
+
+def _metadata(node: syntax.Node) -> Mapping[str, Any] | None:
+    return node.metadata if isinstance(node, syntax.Alias) else None
+
+
+def _sort_keys(relation: Relation, nodes: Sequence[syntax.Node], context: Context) -> list[SortKey]:
+    keys = []
+    for node in Resolver(relation, context).expand(nodes):
+        order = node if isinstance(node, syntax.Order) else syntax.Order(node)
+        value = _resolve_reaching_back(relation, order.child, context, Resolver.resolve)
+        keys.append(SortKey(value, order.ascending, order.nulls_first))
+    return keys
+
+
+def _resolve_reaching_back(
+    relation: Relation, node: syntax.Node, context: Context, how: Any
+) -> Expr:
+    """After a grouping, a filter or sort may repeat its keys and aggregates as they were written."""
+    problem: AnalysisException | None = None
+    try:
+        resolved: Expr = how(Resolver(relation, context, reaches_back=True), node)
+        if not resolved.has_aggregate or not relation.aggregation:
+            return resolved
+    except AnalysisException as error:
+        if not relation.aggregation:
+            raise
+        problem = error
+    source, columns = relation.aggregation
+    names: dict[str, list[Expr]] = {one.name.lower(): [one.attribute] for one in relation.fields}
+    try:
+        resolver = Resolver(source, context, aliases=names, prefers_aliases=True)
+        resolved = how(resolver, node).substitute(columns)
+    except AnalysisException as error:
+        raise problem or error from None
+    if resolved.has_aggregate or not resolved.references <= relation.plan.provides:
+        raise problem or AnalysisException(
+            "Only the aggregates that agg() computed can be used here.",
+            "UNSUPPORTED_EXPR_FOR_OPERATOR",
+        )
+    return resolved

@@ -1,0 +1,341 @@
+"""From an expression as it was written to a typed one."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+from rayrdd_dataframe import logic, syntax
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import frames
+from rayrdd_dataframe.analyzer.constants import constant
+from rayrdd_dataframe.analyzer.naming import column_name, over_name, quoted, written_name
+from rayrdd_dataframe.analyzer.pending import GroupingMask, Membership, Subquery
+from rayrdd_dataframe.analyzer.relation import Field, Relation, has_qualifier
+from rayrdd_dataframe.errors import AnalysisException
+from rayrdd_dataframe.expressions import Aggregate, Expr, Literal, SortKey, Windowed
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.coercion import ensure, unify
+from rayrdd_dataframe.functions.collections import extract, make_struct
+from rayrdd_dataframe.functions.generators import Generator
+from rayrdd_dataframe.functions.registry import lookup
+
+
+@dataclass(frozen=True)
+class Context:
+    """What surrounds an expression, beyond the relation that it reads."""
+
+    #: Analyzes a subquery's SQL, in the given context.
+    analyze: Callable[[Any, "Context"], Relation]
+    #: A view or file, by its dotted name.
+    table: Callable[[Sequence[str]], Relation]
+    default_parallelism: int
+    ctes: Mapping[str, Relation] = field(default_factory=dict)
+    parameters: Mapping[str | int, syntax.Node] = field(default_factory=dict)
+    outer: "Resolver | None" = None
+
+
+class Selected(NamedTuple):
+    """One item of a select list."""
+
+    expression: Expr
+    #: Several for a generator's columns, and none for a generator that keeps its own names.
+    names: tuple[str, ...]
+    #: The input's column, if the item is just that.
+    passed: Field | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+@dataclass
+class Resolver:
+    relation: Relation
+    context: Context
+    #: Whether columns that a projection has dropped are in reach, as for a filter or a sort.
+    reaches_back: bool = False
+    #: Select items by lower-case name, which count where the relation has no such column.
+    aliases: dict[str, list[Expr]] = field(default_factory=dict)
+    #: Whether the aliases come first instead, outside aggregates, as in ORDER BY.
+    prefers_aliases: bool = False
+    _texts: dict[syntax.Node, str] = field(default_factory=dict)
+
+    def select(self, nodes: Iterable[syntax.Node]) -> list[Selected]:
+        """A select list, in which an item can use the alias of an earlier one."""
+        items = []
+        for node in self.expand(nodes):
+            items.append(item := self._selected(node))
+            if isinstance(node, syntax.Alias):
+                self.aliases.setdefault(node.names[0].lower(), []).append(item.expression)
+        return items
+
+    def condition(self, node: syntax.Node) -> Expr:
+        resolved = self.resolve(node)
+        if not isinstance(resolved.type, T.BooleanType | T.NullType | T.StringType):
+            raise AnalysisException(
+                f"The condition {written_name(node)} is {T.sql_name(resolved.type)}, not BOOLEAN.",
+                "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN",
+            )
+        return ensure(resolved, T.BooleanType())
+
+    def sort_key(self, node: syntax.Node) -> SortKey:
+        order = node if isinstance(node, syntax.Order) else syntax.Order(node)
+        return SortKey(self.resolve(order.child), order.ascending, order.nulls_first)
+
+    def expand(self, nodes: Iterable[syntax.Node]) -> list[syntax.Node]:
+        """`nodes` with each star written out."""
+        expanded: list[syntax.Node] = []
+        for node in nodes:
+            if isinstance(node, syntax.Star):
+                expanded += self._star(node)
+            else:
+                expanded += node.items if isinstance(node, syntax.Several) else [node]
+        return expanded
+
+    def resolve(self, node: syntax.Node) -> Expr:
+        match node:
+            case _Resolved(one):
+                return one.attribute
+            case syntax.Name():
+                return self._name(node)
+            case syntax.Bound():
+                return self._bound(node).attribute
+            case syntax.Constant():
+                return constant(node)
+            case syntax.Parameter(key):
+                if key not in self.context.parameters:
+                    raise AnalysisException(
+                        f"No value is given for {key!r}.", "UNBOUND_SQL_PARAMETER"
+                    )
+                self._texts[node] = written_name(self.context.parameters[key])
+                return self.resolve(self.context.parameters[key])
+            case syntax.Call():
+                return self._call(node)
+            case syntax.Cast(child, kind, lenient):
+                return cast(self.resolve(child), kind, lenient=lenient)
+            case syntax.Extract(child, key):
+                container = self.resolve(child)
+                if isinstance(container.type, T.StructType):
+                    self._texts[node] = f"{self._text(child)}.{self._text(key)}"
+                return extract(container, self.resolve(key))
+            case syntax.Alias(child):
+                return self.resolve(child)
+            case syntax.Over():
+                return self._over(node)
+            case syntax.Subquery():
+                return self._subquery(node)
+        raise AnalysisException(
+            f"{written_name(node)} cannot be used here.", "INVALID_USAGE_OF_STAR_OR_REGEX"
+        )
+
+    def _text(self, node: syntax.Node) -> str:
+        return written_name(node, self._texts)
+
+    def _selected(self, node: syntax.Node) -> Selected:
+        expression = self.resolve(node)
+        name = node.field.name if isinstance(node, _Resolved) else column_name(node, self._texts)
+        source = self._field_of(node.child if isinstance(node, syntax.Alias) else node)
+        metadata = source.metadata if source else None
+        if isinstance(node, syntax.Alias):
+            own = metadata if node.metadata is None else node.metadata
+            return Selected(expression, node.names, None, own)
+        if isinstance(expression, Generator):
+            return Selected(expression, ())
+        return Selected(expression, (name,), source, metadata)
+
+    def _field_of(self, node: syntax.Node) -> Field | None:
+        match node:
+            case _Resolved(one):
+                return one
+            case syntax.Bound():
+                return self._bound(node)
+            case syntax.Name(parts) if (found := self.relation.find(parts)) and not found[1]:
+                return found[0]
+        return None
+
+    def _reachable(self) -> Iterable[Relation]:
+        return self.relation.with_earlier() if self.reaches_back else [self.relation]
+
+    def _name(self, node: syntax.Name) -> Expr:
+        found = self._look_up(node.parts)
+        if found is None:
+            raise self.relation.unresolved(node.parts)
+        root, rest = found
+        self._texts[node] = ".".join(node.parts[-len(rest) - 1 :])
+        return reduce(extract, [Literal(part, T.StringType()) for part in rest], root)
+
+    def _look_up(self, parts: Sequence[str]) -> tuple[Expr, Sequence[str]] | None:
+        aliased = list(dict.fromkeys(self.aliases.get(parts[0].lower(), ())))
+        if not (aliased and self.prefers_aliases and len(parts) == 1):
+            for relation in self._reachable():
+                if found := relation.find(parts):
+                    return found[0].attribute, found[1]
+        if len(aliased) > 1:
+            raise AnalysisException(f"{quoted(parts[0])} is ambiguous.", "AMBIGUOUS_REFERENCE")
+        if aliased:
+            return aliased[0], parts[1:]
+        return self.context.outer._look_up(parts) if self.context.outer else None
+
+    def _bound(self, node: syntax.Bound) -> Field:
+        for relation in self._reachable():
+            if found := relation.find_bound(node):
+                return found
+        raise AnalysisException(
+            f"The column {node.name} belongs to a DataFrame that is not part of this one, or has "
+            f"been replaced since. The columns here are: {', '.join(self.relation.names)}.",
+            "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT",
+        )
+
+    def _star(self, star: syntax.Star) -> list[syntax.Node]:
+        relation, lowered = self.relation, [part.lower() for part in star.qualifier]
+        visible = relation.hidden + relation.fields if lowered else relation.fields
+        fields = [one for one in visible if has_qualifier(one, lowered)]
+        if lowered:  # A merged key is among both.
+            fields = list({one.attribute: one for one in fields}.values())
+        if fields or not lowered:
+            excluded = set(map(self.resolve, star.excluded))
+            if not excluded <= set(relation.attributes):
+                raise AnalysisException(
+                    "EXCEPT can leave out only whole columns.", "NOT_IMPLEMENTED"
+                )
+            return [_Resolved(one) for one in fields if one.attribute not in excluded]
+        found = self._look_up(star.qualifier)
+        kind = self._name(syntax.Name(star.qualifier)).type if found else None
+        if not isinstance(kind, T.StructType):
+            raise AnalysisException(
+                f"{quoted(*star.qualifier)}.* names no table or struct here.",
+                "CANNOT_RESOLVE_STAR_EXPAND",
+            )
+        left_out = {one.parts[-1].lower() for one in star.excluded}
+        names = [name for name in kind.names if name.lower() not in left_out]
+        return [syntax.Name((*star.qualifier, name)) for name in names]
+
+    def _call(self, node: syntax.Call) -> Expr:
+        if self.prefers_aliases:
+            try:
+                plain = replace(self, prefers_aliases=False)
+                if aggregated := plain._own_aggregates(node):
+                    return aggregated
+            except AnalysisException:
+                pass  # It is tried again below, with the aliases.
+        return self._apply(node)[0]
+
+    def _own_aggregates(self, node: syntax.Call) -> Expr | None:
+        result, own = self._apply(node)
+        return result if own else None
+
+    def _apply(self, node: syntax.Call) -> tuple[Expr, set[Expr]]:
+        """The call's value, and the aggregates in it that its arguments did not bring."""
+        name, written = node.name.lower(), node.arguments
+        is_count_star = name == "count" and not node.distinct and _is_plain_star(written)
+        nodes = [syntax.Constant(1)] if is_count_star else self.expand(written)
+        arguments = self._sides_of_self_join(name, nodes) or [self.resolve(one) for one in nodes]
+        if len(nodes) != len(written) or any(isinstance(one, _Resolved) for one in nodes):
+            self._texts.update({one: one.field.name for one in nodes if isinstance(one, _Resolved)})
+            self._texts[node] = self._text(replace(node, arguments=tuple(nodes)))
+        if name == "struct":
+            return make_struct(
+                [_field_name(n, at) for at, n in enumerate(nodes, 1)], arguments
+            ), set()
+        if name in ("grouping", "grouping_id"):
+            kind = T.ByteType() if name == "grouping" else T.LongType()
+            return GroupingMask(tuple(arguments), kind), set()
+        result = lookup(name)(*arguments)
+        own = aggregates_in([result]) - aggregates_in(arguments) if result.has_aggregate else set()
+        if node.distinct or node.filter:
+            if not own:
+                raise AnalysisException(
+                    f"`{name}` is no aggregate, so it takes neither DISTINCT nor FILTER.",
+                    "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+                )
+            only = [self.condition(node.filter)] if node.filter else []
+            changed = {one: restricted(one, node.distinct, only) for one in own}
+            result, own = result.substitute(changed), set(changed.values())
+        return result, own
+
+    def _sides_of_self_join(self, name: str, nodes: Sequence[syntax.Node]) -> list[Expr] | None:
+        """`df.k == df.k` across a self join can only mean one of each side."""
+        match name, nodes:
+            case "=" | "<=>", [syntax.Bound() as left, syntax.Bound() as right]:
+                twin = self.relation.twins.get(left.attribute_id)
+                if twin and left.attribute_id == right.attribute_id:
+                    ids = (left.attribute_id, twin.attribute.id)
+                    both: list[Expr] = [one for one in self.relation.attributes if one.id in ids]
+                    return both if len(both) == 2 else None
+        return None
+
+    def _over(self, node: syntax.Over) -> Expr:
+        function, own = (
+            self._apply(node.function) if isinstance(node.function, syntax.Call) else (None, set())
+        )
+        if function is None or not own:
+            raise AnalysisException(
+                f"{self._text(node.function)} is not an aggregate or a window function.",
+                "UNSUPPORTED_EXPR_FOR_WINDOW",
+            )
+        partition = tuple(map(self.resolve, node.partition))
+        order = tuple(map(self.sort_key, node.order))
+        functions = [one for one in own if isinstance(one, Aggregate)]
+        order, frame, text = frames.resolve(node.frame, order, functions, self.resolve)
+        self._texts[node] = over_name(node, text, self._texts)
+        return function.substitute(
+            {one: Windowed(one, partition, order, frame) for one in functions}
+        )
+
+    def _subquery(self, node: syntax.Subquery) -> Expr:
+        if isinstance(node.query, Relation):
+            inner = node.query.renewed()
+        else:
+            outer = Resolver(self.relation, self.context)
+            inner = self.context.analyze(node.query, replace(self.context, outer=outer))
+        if node.kind == "exists":
+            return Subquery(inner.plan)
+        wanted = len(node.values) or 1
+        if len(inner.fields) != wanted:
+            raise AnalysisException(
+                f"This subquery must give {wanted} column(s), but gives {len(inner.fields)}.",
+                "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN"
+                if node.kind == "scalar"
+                else "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH",
+            )
+        if node.kind == "scalar":
+            return Subquery(inner.plan, inner.attributes[0])
+        pairs = map(unify, zip(map(self.resolve, node.values), inner.attributes))
+        values, columns = zip(*pairs)
+        return Membership(values, inner.plan, columns)
+
+
+@dataclass(frozen=True, eq=False)
+class _Resolved(syntax.Node):
+    """A column that a star stood for, whose name may be anything, or another's too."""
+
+    field: Field
+
+
+def as_node(one: Field) -> syntax.Node:
+    return _Resolved(one)
+
+
+def aggregates_in(expressions: Iterable[Expr]) -> set[Expr]:
+    roots = (root for root in expressions if root.has_aggregate)
+    return {one for root in roots for one in root.walk() if isinstance(one, Aggregate)}
+
+
+def restricted(aggregate: Expr, distinct: bool, conditions: list[Expr]) -> Expr:
+    assert isinstance(aggregate, Aggregate)
+    conditions = [*conditions, aggregate.filter] if aggregate.filter else conditions
+    only = logic.all_of(conditions) if conditions else None
+    return replace(aggregate, distinct=distinct or aggregate.distinct, filter=only)
+
+
+def _is_plain_star(nodes: Sequence[syntax.Node]) -> bool:
+    return len(nodes) == 1 and isinstance(nodes[0], syntax.Star) and not nodes[0].qualifier
+
+
+def _field_name(node: syntax.Node, position: int) -> str:
+    match node:
+        case _Resolved(one):
+            return one.name
+        case syntax.Name() | syntax.Bound() | syntax.Alias():
+            return column_name(node, {})
+        case syntax.Extract(key=syntax.Constant(str(name))):
+            return name
+    return f"col{position}"

@@ -1,0 +1,225 @@
+"""Select lists, with the aggregates, windows, generators and subqueries that they may hold."""
+
+from collections.abc import Iterable, Sequence
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer.decorrelation import filter_with_subqueries, join_subqueries
+from rayrdd_dataframe.analyzer.pending import GroupingMask
+from rayrdd_dataframe.analyzer.relation import Field
+from rayrdd_dataframe.analyzer.resolver import Selected
+from rayrdd_dataframe.errors import AnalysisException
+from rayrdd_dataframe.expressions import (
+    PARTITION_INDEX,
+    ROW_INDEX,
+    Aggregate,
+    Attribute,
+    Expr,
+    Literal,
+    Windowed,
+    references_of,
+)
+from rayrdd_dataframe.functions.collections import make_array
+from rayrdd_dataframe.functions.generators import Generator
+from rayrdd_dataframe.plan import (
+    Generate,
+    GroupBy,
+    Item,
+    Numbered,
+    Plan,
+    Window,
+    extended,
+    named,
+)
+
+MAX_GROUPING_SETS = 4096
+GroupingSets = Sequence[Sequence[int]]
+
+
+def lower(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
+    """Give row positions, subqueries and windows their plan nodes, leaving scalar expressions."""
+    plan, lowered = _number(plan, expressions)
+    if all(expression.is_scalar for expression in lowered):
+        return plan, lowered
+    plan, lowered = _add_windows(*join_subqueries(plan, lowered))
+    for expression in lowered:
+        _require_scalar(expression.array if isinstance(expression, Generator) else expression)
+    return plan, lowered
+
+
+def where(plan: Plan, condition: Expr) -> Plan:
+    plan, (condition,) = _number(plan, [condition])
+    for one in () if condition.is_scalar else condition.walk():
+        if isinstance(one, Aggregate | Windowed | Generator | GroupingMask):
+            raise AnalysisException(
+                f"A filter cannot hold {one}. Give it a column of its own first.",
+                "INVALID_WHERE_CONDITION",
+            )
+    return filter_with_subqueries(plan, condition)
+
+
+def is_aggregating(expressions: Iterable[Expr]) -> bool:
+    return any(expression.has_aggregate for expression in expressions)
+
+
+def project(plan: Plan, items: Sequence[Selected]) -> tuple[Plan, list[Field]]:
+    """Columns for items whose expressions have been lowered."""
+    fields: list[Field] = []
+    computed: list[Item] = []
+    for expression, names, passed, metadata in items:
+        if isinstance(expression, Generator):
+            plan, columns = generate(plan, expression, names)
+            computed += columns
+            fields += [Field(attribute) for attribute, _ in columns]
+        elif len(names) > 1:
+            raise AnalysisException(
+                "Only a generator takes several names.", "MULTI_ALIAS_WITHOUT_GENERATOR"
+            )
+        elif passed and passed.attribute == expression:
+            fields.append(passed if passed.name == names[0] else passed.changed(name=names[0]))
+        else:
+            computed.append(item := named(expression, names[0]))
+            fields.append(Field(item[0], passed.qualifier if passed else (), metadata))
+    return extended(plan, computed), fields
+
+
+def generate(plan: Plan, generator: Generator, names: Sequence[str]) -> tuple[Plan, list[Item]]:
+    """The generator's rows, and the items that make its columns from them."""
+    kind = generator.array.type
+    assert isinstance(kind, T.ArrayType)
+    element = Attribute("element", kind.elementType, kind.containsNull or generator.outer)
+    position = Attribute("pos", T.IntegerType(), generator.outer)
+    columns = [("pos", position)] * generator.with_position + generator.columns(element)
+    if names and len(names) != len(columns):
+        raise AnalysisException(
+            f"This generator gives {len(columns)} columns, but has {len(names)} names.",
+            "UDTF_ALIAS_NUMBER_MISMATCH",
+        )
+    walked = tuple(zip((element, position), generator.arrays()))[: 1 + generator.with_position]
+    items = [named(value, names[at] if names else own) for at, (own, value) in enumerate(columns)]
+    return Generate(plan, walked), items
+
+
+def aggregate(
+    plan: Plan, keys: Sequence[Expr], sets: GroupingSets | None, outputs: Sequence[Expr]
+) -> tuple[Plan, list[Expr], dict[Expr, Expr]]:
+    """Group `plan`. Returns the outputs over its result, and the column of each key and aggregate."""
+    if is_aggregating(keys):
+        raise AnalysisException("A grouping key cannot be an aggregate.", "GROUP_BY_AGGREGATE")
+    found = (one for output in outputs if output.has_aggregate for one in output.walk())
+    aggregates = list(dict.fromkeys(one for one in found if isinstance(one, Aggregate)))
+    for one in aggregates:
+        _check_aggregate(one)
+    inputs = list(dict.fromkeys([*keys, *(part for one in aggregates for part in one.children)]))
+    grouped_columns = plan.provides
+    plan, lowered = lower(plan, inputs)
+    value_of = dict(zip(inputs, lowered))
+
+    which = Attribute("set", T.IntegerType(), nullable=False)
+    key_items: dict[Expr, Item] = {}
+    if sets is None:
+        for key in keys:
+            key_items[key] = (key, key) if isinstance(key, Attribute) else named(value_of[key])
+    else:
+        # Each row goes to every grouping set, with nulls for the keys that the set leaves out.
+        plan = Generate(plan, ((which, make_array([_int(n) for n in range(len(sets))])),))
+        for key in keys:
+            present = [any(keys[at] == key for at in one) for one in sets]
+            key_items[key] = named(logic.case([(_among(which, present), value_of[key])]))
+        key_items[which] = (which, which)
+    results = [named(one.substitute(value_of)) for one in aggregates]
+    columns: dict[Expr, Expr] = {key: column for key, (column, _) in key_items.items()}
+    columns.update(zip(aggregates, (column for column, _ in results)))
+
+    def rule(expression: Expr) -> Expr | None:
+        if isinstance(expression, GroupingMask):
+            return _mask(expression, keys, sets, which)
+        return columns.get(expression)
+
+    plan = GroupBy(plan, tuple(key_items.values()), tuple(results))
+    rewritten = [output.rewrite(rule) for output in outputs]
+    for stray in (references_of(rewritten) & grouped_columns) - plan.provides:
+        raise AnalysisException(
+            f"The column `{stray.name}` is neither a grouping key nor inside an aggregate. Group "
+            f"by it, or use any_value({stray.name}).",
+            "MISSING_AGGREGATION" if keys else "MISSING_GROUP_BY",
+        )
+    return plan, rewritten, columns
+
+
+def with_expressions(items: Sequence[Selected], expressions: Sequence[Expr]) -> list[Selected]:
+    return [item._replace(expression=one) for item, one in zip(items, expressions)]
+
+
+def _check_aggregate(one: Aggregate) -> None:
+    if one.needs_window:
+        raise AnalysisException(
+            f"`{one.function}` needs an OVER clause.", "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE"
+        )
+    if is_aggregating(one.children):
+        raise AnalysisException("An aggregate cannot hold another.", "NESTED_AGGREGATE_FUNCTION")
+
+
+def _int(number: int) -> Expr:
+    return Literal(number, T.IntegerType())
+
+
+def _among(which: Attribute, chosen: Sequence[bool]) -> Expr:
+    return logic.any_of(logic.equal(which, _int(n)) for n, is_in in enumerate(chosen) if is_in)
+
+
+def _mask(
+    mask: GroupingMask, keys: Sequence[Expr], sets: GroupingSets | None, which: Attribute
+) -> Expr:
+    asked = mask.keys or tuple(dict.fromkeys(keys))
+    if sets is None or not set(asked) <= set(keys):
+        raise AnalysisException(
+            "grouping and grouping_id take the keys of a rollup, a cube or grouping sets.",
+            "UNSUPPORTED_GROUPING_EXPRESSION" if sets is None else "GROUPING_COLUMN_MISMATCH",
+        )
+    values = []
+    for one in sets:
+        present = {keys[at] for at in one}
+        bits = sum((key not in present) << place for place, key in enumerate(reversed(asked)))
+        values.append(Literal(bits, mask.type))
+    return logic.case([(logic.equal(which, _int(n)), v) for n, v in enumerate(values)], values[-1])
+
+
+def _number(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
+    if not any(
+        ROW_INDEX in one.references or PARTITION_INDEX in one.references for one in expressions
+    ):
+        return plan, list(expressions)
+    plan = Numbered(plan, PARTITION_INDEX.renewed(), ROW_INDEX.renewed())
+    bound = {PARTITION_INDEX: plan.partition, ROW_INDEX: plan.row}
+    return plan, [expression.substitute(bound) for expression in expressions]
+
+
+def _add_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
+    """Innermost first, with one node for each way of partitioning."""
+    while True:
+        found = [one for e in expressions for one in e.walk() if isinstance(one, Windowed)]
+        ready = [one for one in dict.fromkeys(found) if all(c.is_scalar for c in one.children)]
+        if not ready:
+            return plan, expressions
+        items = {one: named(one) for one in ready}
+        for partition in dict.fromkeys(one.partition for one in ready):
+            plan = Window(plan, tuple(items[one] for one in ready if one.partition == partition))
+        columns = {one: column for one, (column, _) in items.items()}
+        expressions = [expression.substitute(columns) for expression in expressions]
+
+
+def _require_scalar(expression: Expr) -> None:
+    for one in () if expression.is_scalar else expression.walk():
+        if isinstance(one, Generator):
+            raise AnalysisException(
+                "A generator such as explode must be a whole select item.",
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+            )
+        if isinstance(one, Aggregate):
+            _check_aggregate(one)
+        if isinstance(one, Aggregate | GroupingMask):
+            raise AnalysisException(
+                "An aggregate or grouping function cannot be used here.",
+                "UNSUPPORTED_EXPR_FOR_OPERATOR",
+            )

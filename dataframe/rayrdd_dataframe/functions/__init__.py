@@ -1,0 +1,13 @@
+"""Spark's functions, by family. Importing this package fills the registry."""
+
+from rayrdd_dataframe.functions import (  # noqa: F401
+    aggregates,
+    arithmetic,
+    collections,
+    conditions,
+    datetimes,
+    generators,
+    mathematics,
+    strings,
+    windows,
+)

@@ -1,0 +1,164 @@
+"""This process's DuckDB, and running a statement on it."""
+
+import contextlib
+import errno
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from rayrdd_dataframe import errors
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import arrow_schema, duckdb_type
+from rayrdd_dataframe.expressions import ArrowFunction
+from rayrdd_dataframe.kernel.rendering import quote
+from rayrdd_dataframe.kernel.statements import Statement
+
+_BATCH_ROWS = 122_880
+_CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] ([^\n]*)")
+_OVERFLOW = re.compile(r"Overflow in|out of range|Could not (cast|convert) .*(DECIMAL|HUGEINT)")
+_CLASS_OF_CONDITION = {
+    "ARITHMETIC_OVERFLOW|DIVIDE_BY_ZERO|REMAINDER_BY_ZERO|CAST_OVERFLOW|NUMERIC_VALUE|INTERVAL_": (
+        errors.ArithmeticException
+    ),
+    "CAST_INVALID_INPUT": errors.NumberFormatException,
+    "INVALID_ARRAY_INDEX": errors.ArrayIndexOutOfBoundsException,
+    "CANNOT_PARSE_TIMESTAMP|DATETIME_": errors.DateTimeException,
+    "NOT_IMPLEMENTED": errors.PySparkNotImplementedError,
+}
+_applied: dict[str, object] = {}
+_registered: set[str] = set()
+_running = 0
+
+
+class Resources(NamedTuple):
+    threads: int
+    memory: int
+    folder: str
+
+
+class QueryError(Exception):
+    """The statement's own failure, as Spark's exception, and not one of its inputs'."""
+
+    def __init__(self, error: errors.PySparkException) -> None:
+        self.error = error
+
+
+@functools.cache
+def _database() -> Any:
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "threads": 1,
+        }
+    )
+
+
+def cursor() -> Any:
+    """A connection of the caller's own to this process's DuckDB."""
+    opened = _database().cursor()
+    opened.execute("SET TimeZone = 'UTC'; SET max_expression_depth = 100000")
+    return opened
+
+
+def execute(
+    statement: Statement, sql: str, inputs: Sequence[Iterable[Any]], resources: Resources
+) -> Iterator[Any]:
+    """The statement's result, as physical record batches. A batch always has a column."""
+    global _running
+    if not _running:  # Settings are the process's, so one statement that feeds another keeps them.
+        _configure(resources, reorder_joins=not inputs)
+    for function in statement.functions:
+        _register(function)
+    raised: list[BaseException] = []
+    schema = schema_of(statement.outputs)
+    with contextlib.closing(cursor()) as connection:
+        for number, (kinds, batches) in enumerate(zip(statement.inputs, inputs)):
+            own = schema_of(kinds)
+            reader = pa.RecordBatchReader.from_batches(own, _watched(batches, own, raised))
+            # As a bare stream, so that pyarrow, whose rules differ, is given no filter to apply.
+            connection.register(f"input{number}", reader.__arrow_c_stream__())
+        _running += 1
+        try:
+            for batch in connection.sql(sql).to_arrow_reader(_BATCH_ROWS):
+                yield conformed(batch, schema)
+        except (duckdb.Error, OSError) as error:
+            raise (raised[0] if raised else _translated(error)) from None
+        finally:
+            _running -= 1
+    if raised:
+        raise raised[0]
+
+
+def schema_of(kinds: Sequence[T.DataType]) -> Any:
+    """The physical schema, with a column of nulls if there is no other: rows need one to count."""
+    return arrow_schema(kinds or [T.NullType()])
+
+
+def conformed(batch: Any, schema: Any) -> Any:
+    """The batch under exactly this schema's names and Arrow types."""
+    columns = batch.columns or [pa.nulls(batch.num_rows, schema.types[0])]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _watched(batches: Iterable[Any], schema: Any, raised: list[BaseException]) -> Iterator[Any]:
+    """The kernel keeps only the text of an input's exception, so the exception is noted here."""
+    try:
+        for batch in batches:
+            yield conformed(batch, schema)
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        raised.append(error)
+        raise OSError("An input failed.") from None
+
+
+def _configure(resources: Resources, reorder_joins: bool) -> None:
+    wanted = {
+        "threads": resources.threads,
+        "memory_limit": quote(f"{resources.memory}B"),
+        # It takes an Arrow stream for one row, and would undo the order that we chose.
+        "disabled_optimizers": quote("" if reorder_joins else "join_order,build_side_probe_side"),
+    }
+    if _applied.setdefault("folder", resources.folder) != resources.folder:
+        # The folder cannot be changed once it has been used.
+        _database.cache_clear()
+        _registered.clear()
+        _applied.clear()
+        _applied["folder"] = resources.folder
+    wanted["temp_directory"] = quote(f"{resources.folder}/kernel-{os.getpid()}")
+    for name, value in wanted.items():
+        if _applied.get(name) != value:
+            _database().execute(f"SET GLOBAL {name} = {value}")
+            _applied[name] = value
+
+
+def _register(function: ArrowFunction) -> None:
+    if function.name not in _registered:
+        parameters = [duckdb.sqltype(duckdb_type(kind)) for kind in function.parameters]
+        result = duckdb.sqltype(duckdb_type(function.result))
+        options = {"type": "arrow", "null_handling": "special"}
+        _database().create_function(function.name, function.function, parameters, result, **options)
+        _registered.add(function.name)
+
+
+def _translated(error: Exception) -> BaseException:
+    text = str(error)
+    if "No space left on device" in text:
+        return OSError(errno.ENOSPC, text)
+    if "Out of Memory Error" in text:
+        return MemoryError(text)
+    first_line = text.partition("\n")[0]
+    if found := _CONDITION.search(first_line):
+        condition, message = found.groups()
+    elif _OVERFLOW.search(first_line):
+        condition, message = "ARITHMETIC_OVERFLOW", first_line.partition("Error: ")[2] or first_line
+    else:
+        return QueryError(errors.QueryExecutionException(first_line))
+    kinds = (kind for names, kind in _CLASS_OF_CONDITION.items() if re.match(names, condition))
+    return QueryError(next(kinds, errors.SparkRuntimeException)(message, condition))

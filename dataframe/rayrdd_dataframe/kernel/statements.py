@@ -1,0 +1,132 @@
+"""A fragment's plan as one DuckDB statement."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.builtin_sources import Values
+from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Call, Expr
+from rayrdd_dataframe.kernel.rendering import column, render, sort_key
+from rayrdd_dataframe.optimizer.estimates import equalities
+from rayrdd_dataframe.plan import (
+    Filter,
+    Generate,
+    GroupBy,
+    Item,
+    Join,
+    Limit,
+    Plan,
+    Project,
+    Scan,
+    Sort,
+    Union,
+    Window,
+)
+from rayrdd_dataframe.sources import KernelSource
+
+# `rendering.quote` lets no NUL into a statement, so this can mark the place of each scan.
+_SLOT = "\0"
+_NO_COLUMNS = "NULL::INTEGER AS nothing"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a task needs besides its SQL. Its inputs are called input0, input1, ..."""
+
+    inputs: Sequence[Sequence[T.DataType]]
+    outputs: Sequence[T.DataType]
+    functions: Sequence[ArrowFunction]
+
+
+class Rendered:
+    """A plan's SQL, with the shares of files left open until the partition is known."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._scans: list[Scan] = []
+        self._texts = self._query(plan).split(_SLOT)
+        #: The scans that read the statement's inputs.
+        self.feeds = [one for one in self._scans if not isinstance(one.source, KernelSource)]
+        self.statement = Statement(
+            inputs=[[attribute.type for attribute in one.output] for one in self.feeds],
+            outputs=[attribute.type for attribute in plan.output],
+            functions=_functions(plan),
+        )
+
+    def sql(self, part: int, parts: int) -> str:
+        texts, inputs = list(self._texts), iter(range(len(self.feeds)))
+        selects = [
+            one.source.select(one.columns, part, parts)
+            if isinstance(one.source, KernelSource)
+            else f"FROM input{next(inputs)}"
+            for one in self._scans
+        ]
+        texts[1::2] = [selects[int(slot)] for slot in texts[1::2]]
+        return "".join(texts)
+
+    def _from(self, plan: Plan, alias: str = "t") -> str:
+        if not isinstance(plan, Scan):
+            return f"({self._query(plan)}) {alias}"
+        self._scans.append(plan)
+        names = ", ".join(map(column, plan.output)) or "nothing"
+        return f"({_SLOT}{len(self._scans) - 1}{_SLOT}) {alias}({names})"
+
+    def _query(self, plan: Plan) -> str:
+        match plan:
+            case Project(child, items):
+                return f"SELECT {_list(items) or _NO_COLUMNS} FROM {self._from(child)}"
+            case Window(child, items):
+                return f"SELECT *, {_list(items)} FROM {self._from(child)}"
+            case Generate(child, items):
+                return f"SELECT *, {_list(items, 'unnest({})')} FROM {self._from(child)}"
+            case Filter(child, condition):
+                return f"FROM {self._from(child)} WHERE {render(condition)}"
+            case GroupBy(child, keys, aggregates):
+                positions = ", ".join(str(at) for at in range(1, len(keys) + 1)) or "()"
+                selected = _list(keys + aggregates) or _NO_COLUMNS
+                return f"SELECT {selected} FROM {self._from(child)} GROUP BY {positions}"
+            case Sort(child, keys):
+                order = ", ".join(sort_key(key) for key in keys)
+                return f"FROM {self._from(child)} ORDER BY {order}"
+            case Limit(child, count, offset):
+                rows = (
+                    self._query(child) if isinstance(child, Sort) else f"FROM {self._from(child)}"
+                )
+                return f"{rows} LIMIT {'ALL' if count is None else count} OFFSET {offset}"
+            case Union(inputs, attributes):
+                branches = " UNION ALL ".join(f"({self._query(one)})" for one in inputs)
+                return f"FROM ({branches}) t({', '.join(map(column, attributes)) or 'nothing'})"
+            case Join():
+                return self._join(plan)
+        assert isinstance(plan, Scan), f"the planner has left a {type(plan).__name__}"
+        return f"FROM {self._from(plan)}"
+
+    def _join(self, plan: Join) -> str:
+        left, right = self._from(plan.left, "l"), self._from(plan.right, "r")
+        if plan.mark:
+            test = f"EXISTS (FROM {right} WHERE {_join_condition(plan)})"
+            return f"SELECT *, {test} AS {column(plan.mark)} FROM {left}"
+        if plan.kind == "inner" and plan.condition == TRUE:
+            return f"FROM {left}, {right}"
+        return f"FROM {left} {plan.kind} JOIN {right} ON {_join_condition(plan)}"
+
+
+def _join_condition(plan: Join) -> str:
+    """Equalities stand apart, where the kernel can hash them, from whatever must be guarded."""
+    parts = logic.conjuncts(plan.condition)
+    keys = [part for part in parts if equalities(part, plan.left, plan.right)]
+    return " AND ".join(map(render, [*keys, logic.all_of(p for p in parts if p not in keys)]))
+
+
+def _list(items: Iterable[Item], form: str = "{}") -> str:
+    return ", ".join([f"{form.format(render(value))} AS {column(name)}" for name, value in items])
+
+
+def _functions(plan: Plan) -> list[ArrowFunction]:
+    roots: list[Expr] = []
+    for node in plan.walk():
+        roots += node.expressions
+        if isinstance(node, Scan) and isinstance(node.source, Values):
+            roots += (cell for row in node.source.cells for cell in row)
+    calls = (one for root in roots for one in root.walk() if isinstance(one, Call))
+    return list({function.name: function for one in calls for function in one.needs}.values())

@@ -1,0 +1,56 @@
+"""Choosing the order of joins."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe.expressions import Expr
+from rayrdd_dataframe.optimizer.estimates import equalities, rows
+from rayrdd_dataframe.plan import Join, Plan, filtered
+
+# Beyond this the search, which is cubic, takes longer than it could save.
+_MAX_REORDERED = 24
+_SELECTIVE = 0.1
+
+
+def order_joins(tables: Sequence[Plan], conditions: Sequence[Expr]) -> Plan:
+    """Join greedily, always the two parts with the smallest result, with the smaller on the right.
+
+    A condition that can fail waits for the end, unless two parts have nothing else in common.
+    """
+    parts, left_over = list(tables), list(conditions)
+    while len(parts) > 1:
+        pairs = combinations(parts, 2) if len(parts) <= _MAX_REORDERED else [(parts[0], parts[1])]
+        options = [_join(a, b, left_over) for a, b in pairs]
+        keyed = [one for one in options if equalities(one.condition, one.left, one.right)]
+        best = min(keyed or options, key=rows)
+        used = set(logic.conjuncts(best.condition))
+        left_over = [one for one in left_over if one not in used]
+        parts = [best, *(part for part in parts if part not in best.children)]
+    return filtered(parts[0], logic.all_of(left_over))
+
+
+def place_semi_join(plan: Join) -> Plan:
+    """Move a semi join with few rows on its right beneath the inner joins on its left."""
+    inner = plan.left
+    if isinstance(inner, Join) and inner.kind == "inner" and not plan.condition.can_fail:
+        needed = plan.condition.references - plan.right.provides
+        for side in inner.children:
+            is_selective = rows(plan.right) < _SELECTIVE * rows(side) or rows(side) <= rows(inner)
+            if needed <= side.provides and is_selective:
+                moved = place_semi_join(replace(plan, left=side))
+                return inner.with_children(
+                    [moved if one is side else one for one in inner.children]
+                )
+    return plan
+
+
+def _join(a: Plan, b: Plan, conditions: Sequence[Expr]) -> Join:
+    both = a.provides | b.provides
+    within = [one for one in conditions if one.references <= both]
+    usable = [one for one in within if not one.can_fail]
+    if not equalities(logic.all_of(usable), a, b):
+        usable += [one for one in within if one.can_fail and equalities(one, a, b)]
+    left, right = (a, b) if rows(a) >= rows(b) else (b, a)
+    return Join(left, right, "inner", logic.all_of(usable))

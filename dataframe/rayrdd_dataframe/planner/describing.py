@@ -1,0 +1,116 @@
+"""`explain`: a backend that runs nothing, and writes down the stages that it is asked for."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.expressions import TRUE
+from rayrdd_dataframe.optimizer import estimates
+from rayrdd_dataframe.plan import (
+    Computing,
+    Filter,
+    GroupBy,
+    Item,
+    Join,
+    Limit,
+    Plan,
+    Project,
+    Scan,
+    Sort,
+)
+from rayrdd_dataframe.planner.fragments import Backend, Dataset, Exchanged, Feed, Fragment, Piece
+from rayrdd_dataframe.sources import Source
+
+
+class Describer(Backend):
+    """Sizes are estimates here. A real run may choose otherwise from the sizes that it sees."""
+
+    def __init__(self, real: Backend) -> None:
+        self.slots, self.nodes = real.slots, real.nodes
+        self._real = real
+        self._stages: list[str] = []
+
+    def text(self, last: Fragment) -> str:
+        self.run(last)
+        return "\n".join(self._stages)
+
+    def run(self, fragment: Fragment, destination: str = "") -> Dataset:
+        name = f"stage {len(self._stages)}"
+        tasks = f"{fragment.width} task{'s' * (fragment.width != 1)}"
+        self._stages.append(f"{name.title()}: {tasks}{destination}\n{tree(fragment.plan)}\n")
+        return name
+
+    def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
+        name = self.run(fragment, f", to Exchange {description}")
+        sizes = [dict.fromkeys(range(buckets), int(estimates.size(fragment.plan) / buckets))]
+        return Exchanged(name, fragment.plan, buckets, sizes, f"Exchange {description}")
+
+    def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> Dataset:
+        return exchanged.handle
+
+    def collect(self, fragment: Fragment) -> None:
+        return None
+
+    def open(
+        self, source: Source, columns: Sequence[int], parts: int | None
+    ) -> tuple[Dataset, int]:
+        return None, parts or source.partitions
+
+    def table(self, columns: Any, schema: T.StructType) -> Source:
+        return self._real.table(columns, schema)
+
+    def concatenate(self, datasets: Sequence[Dataset]) -> Dataset:
+        return ", ".join(datasets)
+
+    def coalesce(self, dataset: Dataset, width: int) -> Dataset:
+        return dataset
+
+    def number(self, dataset: Dataset, columns: int) -> Dataset:
+        return dataset
+
+
+def tree(plan: Plan) -> str:
+    return "\n".join(_lines(plan, "+- ", "   "))
+
+
+def _lines(plan: Plan, first: str, rest: str) -> Iterator[str]:
+    is_plumbing = isinstance(plan, Project) and all(not value.children for _, value in plan.items)
+    if is_plumbing and first != "+- ":
+        yield from _lines(plan.children[0], first, rest)
+        return
+    yield first + _line(plan)
+    for child in plan.children:
+        is_last = child is plan.children[-1]
+        yield from _lines(
+            child, rest + ("+- " if is_last else ":- "), rest + ("   " if is_last else ":  ")
+        )
+
+
+def _line(plan: Plan) -> str:
+    name = type(plan).__name__
+    match plan:
+        case Scan(source, attributes):
+            origin = (
+                f" from {source.dataset}" if isinstance(source, Feed) and source.dataset else ""
+            )
+            return f"Scan {source.description}{origin} [{', '.join(map(str, attributes))}]"
+        case Computing(_, items):
+            return f"{name} {_items(items)}"
+        case GroupBy(_, keys, aggregates):
+            return f"Aggregate by {_items(keys)}: {_items(aggregates)}"
+        case Filter(_, condition):
+            return f"Filter {condition}"
+        case Join(_, _, kind, condition):
+            return f"Join {kind}" + (f" on {condition}" if condition != TRUE else "")
+        case Sort(_, keys):
+            return f"Sort [{', '.join(map(str, keys))}]"
+        case Limit(_, count, offset):
+            return f"Limit {'all' if count is None else count}" + (
+                f" after {offset}" if offset else ""
+            )
+    return name
+
+
+def _items(items: Sequence[Item]) -> str:
+    texts = (str(column) if column == value else f"{value} AS {column}" for column, value in items)
+    return f"[{', '.join(texts)}]"

@@ -1,0 +1,262 @@
+"""Each operator's need of its input's distribution, and the exchange that meets it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import duckdb_type
+from rayrdd_dataframe.expressions import (
+    PARTITION_INDEX,
+    ROW_INDEX,
+    Aggregate,
+    Attribute,
+    Expr,
+    Windowed,
+    call,
+    references_of,
+)
+from rayrdd_dataframe.optimizer import estimates
+from rayrdd_dataframe.plan import (
+    Broadcast,
+    Filter,
+    GroupBy,
+    Item,
+    Join,
+    Limit,
+    Numbered,
+    Plan,
+    Project,
+    Repartition,
+    Scan,
+    Sort,
+    Unary,
+    Union,
+    Window,
+    named,
+    passing,
+    scan,
+)
+from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket
+from rayrdd_dataframe.planner.fragments import Backend, Feed, Fragment
+from rayrdd_dataframe.planner.joins import plan_join
+from rayrdd_dataframe.sources import KernelSource
+
+
+class Planner:
+    """`shown` says that a plan's partitions can be seen, and so must be the ones Spark would have."""
+
+    def __init__(self, backend: Backend, sizing: Sizing) -> None:
+        self._backend = backend
+        self._exchanges = Exchanges(backend, sizing)
+        self._forced = sizing.forced
+
+    def plan(self, plan: Plan, wanted: Sequence[Attribute], shown: bool) -> Fragment:
+        """The last stage, giving `wanted` in order. The stages before it have been run."""
+        fragment = self._place(plan, frozenset(wanted), shown)
+        return replace(fragment, plan=Project(fragment.plan, tuple(map(named, wanted))))
+
+    def _place(self, plan: Plan, wanted: frozenset[Attribute], shown: bool) -> Fragment:
+        fragment = self._operator(plan, wanted | references_of(plan.expressions), shown)
+        kept = [one for one in fragment.plan.output if one in wanted]
+        if len(kept) == len(fragment.plan.output):
+            return fragment
+        return replace(fragment, plan=Project(fragment.plan, passing(kept)))
+
+    def _operator(self, plan: Plan, needed: frozenset[Attribute], shown: bool) -> Fragment:
+        def placed(child: Plan, shown: bool = False) -> Fragment:
+            return self._place(child, needed & child.provides, shown)
+
+        match plan:
+            case Scan():
+                return self._scan(plan, shown)
+            case Filter(Scan() as stored, condition):
+                return _above(plan, placed(self._prune_files(stored, condition), shown))
+            case Join(left, right):
+                return plan_join(plan, [placed(left), placed(right)], self._exchanges)
+            case Union(inputs):
+                return self._union(
+                    plan, [self.plan(one, one.output, shown) for one in inputs], shown
+                )
+            case GroupBy(child):
+                return self._group(plan, self._place(child, references_of(plan.expressions), False))
+            case Window(child, ((_, Windowed(partition=keys)), *_)):
+                return replace(_above(plan, self._cluster(placed(child), keys)), ordered=False)
+            case Limit(Sort(child, keys, False) as order, count) if count is not None:
+                inner = self._place(
+                    child, (needed | references_of(order.expressions)) & child.provides, False
+                )
+                return self._top(plan, order, inner)
+            case Limit(child):
+                return self._limit(plan, placed(child))
+            case Sort(child, keys, within):
+                inner = placed(child, within)
+                if not within and inner.width > 1:
+                    width = self._exchanges.width_for(estimates.size(inner.plan))
+                    inner = self._exchanges.by_range(inner, keys, width)
+                return replace(_above(plan, inner), ordered=True)
+            case Repartition(child, kind):
+                # Where nobody sees them, other partitions would give the same rows for less.
+                if not shown:
+                    return placed(child)
+                return self._repartition(plan, placed(child, kind == "coalesce"))
+            case Numbered(child, partition, row):
+                return self._number(placed(child, shown=True), partition, row)
+            case Broadcast(child):
+                return placed(child, shown)
+        assert isinstance(plan, Unary)
+        return _above(plan, placed(plan.child, shown))
+
+    def _scan(self, plan: Scan, shown: bool) -> Fragment:
+        source = plan.source
+        width = self._exchanges.width_for(
+            source.size * len(plan.columns) / max(len(source.schema), 1)
+        )
+        parts = None if shown and not self._forced else width
+        if isinstance(source, KernelSource):
+            return Fragment(plan, parts or source.partitions)
+        dataset, width = self._backend.open(source, plan.columns, parts)
+        feed = Feed(dataset, plan, width, source.rows, estimates.size(plan), source.description)
+        return Fragment(Scan(feed, plan.output, tuple(range(len(plan.output)))), width)
+
+    def _prune_files(self, plan: Scan, condition: Expr) -> Scan:
+        """Leave out the files whose partition folders the condition rules out."""
+        if not (found := plan.source.partition_values()):
+            return plan
+        positions, table = found
+        known = {
+            one: positions.index(at)
+            for one, at in zip(plan.output, plan.columns)
+            if at in positions
+        }
+        usable = [
+            one
+            for one in logic.conjuncts(condition)
+            if one.references <= known.keys() and not one.can_fail
+        ]
+        if not usable:
+            return plan
+        schema = T.StructType([plan.source.schema.fields[at] for at in positions])
+        folders = scan(self._backend.table(table, schema))
+        values = {one: folders.output[at] for one, at in known.items()}
+        verdict = named(logic.all_of(usable).substitute(values))
+        checked = self._backend.collect(
+            self.plan(Project(folders, (verdict,)), [verdict[0]], False)
+        )
+        if checked is None:
+            return plan
+        return replace(
+            plan, source=plan.source.only_files([at for at, keep in enumerate(checked[0]) if keep])
+        )
+
+    def _cluster(self, fragment: Fragment, keys: Sequence[Expr]) -> Fragment:
+        """Rows with equal keys together."""
+        if fragment.width == 1 or _is_clustered(fragment, keys):
+            return fragment
+        return replace(self._exchanges.by_hash(fragment, keys), ordered=fragment.ordered)
+
+    def _group(self, plan: GroupBy, child: Fragment) -> Fragment:
+        aggregates = [one for _, one in plan.aggregates if isinstance(one, Aggregate)]
+        in_order = any(one.depends_on_order for one in aggregates)
+        keys = [key for _, key in plan.keys]
+
+        def finish(node: GroupBy, rows: Fragment) -> Fragment:
+            # Within one statement, the kernel would drop the sort beneath an aggregate.
+            rows = self._exchanges.cut(rows) if in_order and rows.ordered else rows
+            return replace(_above(node, rows), ordered=False, serial=rows.serial or in_order)
+
+        is_mergeable = all(one.merge and not one.distinct for one in aggregates)
+        if child.width == 1 or _is_clustered(child, keys) or not is_mergeable:
+            return finish(plan, self._cluster(child, keys))
+        partials = tuple((column.renewed(), one) for column, one in plan.aggregates)
+        columns = [column for column, _ in plan.keys]
+        partial = self._cluster(finish(GroupBy(plan.child, plan.keys, partials), child), columns)
+        merges = tuple(
+            (column, _merged(one, part))
+            for (column, _), one, (part, _) in zip(plan.aggregates, aggregates, partials)
+        )
+        return finish(GroupBy(plan.child, passing(columns), merges), partial)
+
+    def _limit(self, plan: Limit, child: Fragment) -> Fragment:
+        if child.width > 1 and plan.count is not None:
+            child = replace(child, plan=Limit(child.plan, plan.offset + plan.count), serial=True)
+        # Every action must pick the same rows.
+        return replace(_above(plan, self._exchanges.gather(child)), serial=True)
+
+    def _top(self, plan: Limit, order: Sort, child: Fragment) -> Fragment:
+        if child.width > 1:
+            best = Limit(replace(order, child=child.plan), plan.offset + (plan.count or 0))
+            child = self._exchanges.gather(replace(child, plan=best))
+        return replace(_above(plan, _above(order, child)), ordered=True)
+
+    def _union(self, plan: Union, inputs: Sequence[Fragment], shown: bool) -> Fragment:
+        if not shown and all(one.width == 1 for one in inputs):
+            serial = any(one.serial for one in inputs)
+            return Fragment(plan.with_children([one.plan for one in inputs]), 1, serial=serial)
+        dataset = self._backend.concatenate([self._backend.run(one) for one in inputs])
+        return self._exchanges.feed(dataset, plan, sum(one.width for one in inputs), "union")
+
+    def _number(self, child: Fragment, partition: Attribute, row: Attribute) -> Fragment:
+        rows = self._backend.run(replace(child, serial=True))
+        dataset = self._backend.number(rows, len(child.plan.output))
+        fed = self._exchanges.feed(
+            dataset, Numbered(child.plan, partition, row), child.width, "numbered rows"
+        )
+        return replace(child, plan=fed.plan, serial=False)
+
+    def _repartition(self, plan: Repartition, child: Fragment) -> Fragment:
+        exchanges, keys = self._exchanges, [key.expression for key in plan.keys]
+        if plan.kind == "coalesce":
+            width = min(plan.count or 1, child.width)
+            dataset = self._backend.coalesce(self._backend.run(child), width)
+            return replace(
+                exchanges.feed(dataset, child.plan, width, "coalesce"), ordered=child.ordered
+            )
+        by_size = int(estimates.size(child.plan) / exchanges.sizing.partition_bytes) + 1
+        count = plan.count or self._forced or min(by_size, exchanges.sizing.shuffle_partitions)
+        if plan.kind == "hash":
+            return exchanges.by_hash(child, keys, count)
+        if plan.kind == "range":
+            return exchanges.by_range(child, plan.keys, count)
+        if count == 1:
+            return exchanges.gather(child)
+        if plan.kind == "even":
+            partition, row = PARTITION_INDEX.renewed(), ROW_INDEX.renewed()
+            child, keys = self._number(child, partition, row), [partition, row]
+        total = f"coalesce({logic.placeholders(len(keys), ' + ')}, 0)"
+        bucket = call(
+            "bucket", f"(({total} % {count} + {count}) % {count})::INTEGER", T.IntegerType(), *keys
+        )
+        return exchanges.read(exchanges.write(child, bucket, count, plan.kind), each_bucket(count))
+
+
+def _above(plan: Unary, child: Fragment) -> Fragment:
+    """`plan` added to its child's statement."""
+    spread = child.spread
+    items = (
+        plan.items
+        if isinstance(plan, Project)
+        else plan.keys
+        if isinstance(plan, GroupBy)
+        else None
+    )
+    if spread and items is not None:
+        keys = _renamed(spread.keys, items)
+        spread = spread._replace(keys=keys) if keys else None
+    return replace(child, plan=replace(plan, child=child.plan), spread=spread)
+
+
+def _renamed(keys: Sequence[Attribute], items: Sequence[Item]) -> tuple[Attribute, ...]:
+    """The columns that `keys` become, or nothing if one of them is dropped."""
+    becomes = {value: column for column, value in items}
+    return tuple(becomes[key] for key in keys) if becomes.keys() >= set(keys) else ()
+
+
+def _is_clustered(fragment: Fragment, keys: Sequence[Expr]) -> bool:
+    return fragment.spread is not None and set(fragment.spread.keys) <= set(keys)
+
+
+def _merged(aggregate: Aggregate, partial: Attribute) -> Expr:
+    assert aggregate.merge
+    merged = call("merge", aggregate.merge, aggregate.type, partial, strict=False)
+    return call("cast", f"CAST({{0}} AS {duckdb_type(aggregate.type)})", aggregate.type, merged)

@@ -1,0 +1,145 @@
+"""SQL statements as the parser produces them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rayrdd_dataframe.syntax import Call, Node, Order
+
+JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
+SetOperator = Literal["union", "intersect", "except"]
+
+
+class Query:
+    """Anything that gives rows."""
+
+
+@dataclass(frozen=True)
+class Table(Query):
+    """A view or a CTE by name, or files as in parquet.`/path`."""
+
+    parts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Values(Query):
+    rows: tuple[tuple[Node, ...], ...]
+
+
+@dataclass(frozen=True)
+class TableFunction(Query):
+    """`range(...)`, or a generator such as `explode(...)`, in FROM."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class Aliased(Query):
+    """`(query) AS name(columns)`. A subquery in FROM that has no alias has no `name`."""
+
+    query: Query
+    name: str | None
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Join(Query):
+    """A comma or CROSS JOIN is an inner join with no condition."""
+
+    left: Query
+    right: Query
+    kind: JoinKind = "inner"
+    on: Node | None = None
+    using: tuple[str, ...] = ()
+    natural: bool = False
+    lateral: bool = False
+
+
+@dataclass(frozen=True)
+class LateralView(Query):
+    source: Query
+    generator: Call
+    outer: bool
+    name: str | None
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """GROUP BY. `sets` spells out ROLLUP, CUBE and GROUPING SETS as positions in `keys`."""
+
+    keys: tuple[Node, ...] = ()
+    sets: tuple[tuple[int, ...], ...] | None = None
+    all: bool = False
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """What may follow a query. CLUSTER BY is `distribute` and `sort_within` together."""
+
+    order: tuple[Order, ...] = ()
+    distribute: tuple[Node, ...] = ()
+    sort_within: tuple[Order, ...] = ()
+    limit: Node | None = None
+    offset: Node | None = None
+
+
+@dataclass(frozen=True)
+class Select(Query):
+    """Named windows have been written out in place."""
+
+    items: tuple[Node, ...]
+    source: Query | None = None
+    where: Node | None = None
+    grouping: Grouping | None = None
+    having: Node | None = None
+    qualify: Node | None = None
+    distinct: bool = False
+    hints: tuple[Call, ...] = ()
+    arrangement: Arrangement = Arrangement()
+
+
+@dataclass(frozen=True)
+class SetOperation(Query):
+    operator: SetOperator
+    left: Query
+    right: Query
+    keep_repeats: bool
+
+
+@dataclass(frozen=True)
+class Arranged(Query):
+    """ORDER BY, LIMIT and the like, after anything but a plain SELECT."""
+
+    query: Query
+    arrangement: Arrangement
+
+
+@dataclass(frozen=True)
+class With(Query):
+    """Each of `tables` can read those before it."""
+
+    tables: tuple[Aliased, ...]
+    query: Query
+
+
+@dataclass(frozen=True)
+class CreateTempView:
+    name: str
+    query: Query
+    columns: tuple[str, ...] = ()
+    replace: bool = False
+    is_global: bool = False
+
+
+@dataclass(frozen=True)
+class DropView:
+    parts: tuple[str, ...]
+    if_exists: bool = False
+
+
+@dataclass(frozen=True)
+class Explain:
+    query: Query
+
+
+Statement = Query | CreateTempView | DropView | Explain

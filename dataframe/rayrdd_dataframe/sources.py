@@ -1,0 +1,72 @@
+"""Where a plan's rows come from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from rayrdd_dataframe import types as T
+
+
+class Source(ABC):
+    """Rows with a schema. Sizes may be guesses: they choose plans, never answers."""
+
+    schema: T.StructType
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """A few words for `explain`."""
+
+    @property
+    @abstractmethod
+    def rows(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> float:
+        """Bytes, as stored."""
+
+    @property
+    @abstractmethod
+    def partitions(self) -> int:
+        """How many partitions users see, in `df.rdd` and in the files that they write."""
+
+    def value_range(self, column: int) -> tuple[Any, Any] | None:
+        """The least and greatest value of a number or date column, if they are known."""
+        return None
+
+    def files(self) -> list[str]:
+        return []
+
+    def partition_values(self) -> tuple[Sequence[int], Any] | None:
+        """For files in partition folders: those columns' positions in the schema, and a physical
+        Arrow table of their values, with a row for each of `files()`.
+        """
+        return None
+
+    def only_files(self, kept: Sequence[int]) -> "Source":
+        """The same source, reading only these positions of `files()`."""
+        raise NotImplementedError
+
+
+class KernelSource(Source):
+    """A source that DuckDB reads by itself."""
+
+    @abstractmethod
+    def select(self, columns: Sequence[int], part: int, parts: int) -> str:
+        """A SELECT of those columns, in physical form, for one of `parts` shares of the rows.
+
+        The shares are in order and may be empty. With no columns it selects one constant.
+        """
+
+
+class BatchSource(Source):
+    """A source whose rows are made outside the kernel."""
+
+    @abstractmethod
+    def batches(self, columns: Sequence[int], parts: int | None) -> Any:
+        """The backend's dataset (an RDD) of physical record batches with just those columns.
+
+        `parts` is the number of partitions that the planner would like, or None for `partitions`.
+        A source may keep to its own. A batch with no columns still has its number of rows.
+        """

@@ -1,0 +1,135 @@
+"""Running the planner's fragments as RDDs."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from rayrdd.core.context import SparkContext
+from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.rdd import RDD
+from rayrdd.engine.closure import Closure
+from rayrdd.engine.lineage import Dataset, Fetch, Read, Recipe
+from rayrdd.engine.shuffle import Shuffle
+from rayrdd.sql import tasks
+from rayrdd.sql.tables import LocalTable, Stored
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.kernel.connection import schema_of
+from rayrdd_dataframe.kernel.statements import Rendered
+from rayrdd_dataframe.plan import Scan
+from rayrdd_dataframe.planner.fragments import Backend, Exchanged, Feed, Fragment, Piece
+from rayrdd_dataframe.sources import BatchSource, Source
+
+# Below this, waking more threads costs more than they save.
+_PARALLEL_BYTES = 1 << 20
+
+
+class _KernelStage(Recipe):
+    kind = "KernelRDD"
+
+    def __init__(
+        self, rendered: Rendered, width: int, inputs: Sequence[Dataset], parallel: bool
+    ) -> None:
+        self.operator = Closure(partial(tasks.run_statement, rendered.statement, parallel))
+        self.parents: Sequence[Dataset] = inputs
+        self.takes_node = parallel
+        self._statements = [rendered.sql(part, width) for part in range(width)]
+
+    def count_partitions(self) -> int:
+        return len(self._statements)
+
+    def inputs(self, partition: int) -> Sequence[Read]:
+        return [Read(parent, partition) for parent in self.parents]
+
+    def split(self, partition: int) -> object:
+        return self._statements[partition]
+
+
+class _ExchangeReader(Recipe):
+    kind = "ShuffledRDD"
+
+    def __init__(
+        self, shuffle: Shuffle, kinds: Sequence[T.DataType], pieces: Sequence[Piece]
+    ) -> None:
+        self.operator = Closure(partial(tasks.read_buckets, kinds))
+        self.parents: Sequence[Shuffle] = [shuffle]
+        self._pieces = pieces
+
+    def count_partitions(self) -> int:
+        return len(self._pieces)
+
+    def inputs(self, partition: int) -> Sequence[Fetch]:
+        buckets, writers = self._pieces[partition]
+        fetches = map(self.parents[0].fetch, buckets)
+        return [one if writers is None else one._replace(partitions=writers) for one in fetches]
+
+
+class RddBackend(Backend):
+    def __init__(self, context: SparkContext) -> None:
+        self._context = context
+        self.slots = max(context._engine.slots, 1)
+        self.nodes = context._engine.node_count
+        #: The RDDs that only read stored blocks, and so run no code of their own under the kernel.
+        self._stored: set[int] = set()
+
+    def run(self, fragment: Fragment) -> RDD[Any]:
+        rendered = Rendered(fragment.plan)
+        feeds = [one.source.dataset for one in rendered.feeds if isinstance(one.source, Feed)]
+        size = sum(one.source.size for one in fragment.plan.walk() if isinstance(one, Scan))
+        is_alone = fragment.width == 1 and all(feed.id() in self._stored for feed in feeds)
+        parallel = is_alone and not fragment.serial and size > _PARALLEL_BYTES
+        inputs = [feed._dataset for feed in feeds]
+        return self._context._rdd(_KernelStage(rendered, fragment.width, inputs, parallel))
+
+    def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
+        write = partial(tasks.write_buckets, buckets)
+        shuffle = self.run(fragment)._shuffle(Kind.OPERATOR, write, buckets)
+        # A task that reads nothing of the shuffle still waits for all of it.
+        self._context._rdd(_ExchangeReader(shuffle, [], [Piece(range(1), range(0))])).collect()
+        sizes = self._context._engine.sizes(shuffle)
+        is_direct = shuffle.fetch(0).stage.dataset is shuffle.source
+        return Exchanged(shuffle, fragment.plan, buckets, sizes, description, is_direct)
+
+    def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> RDD[Any]:
+        kinds = [one.type for one in exchanged.like.output]
+        rdd = self._context._rdd(_ExchangeReader(exchanged.handle, kinds, pieces))
+        self._stored.add(rdd.id())
+        return rdd
+
+    def table_of(self, fragment: Fragment) -> Any:
+        """All of the fragment's rows, as a physical Arrow table on the driver."""
+        return as_table(self.run(fragment).collect(), [one.type for one in fragment.plan.output])
+
+    def collect(self, fragment: Fragment) -> list[list[Any]]:
+        return [column.to_pylist() for column in self.table_of(fragment).columns]
+
+    def open(
+        self, source: Source, columns: Sequence[int], parts: int | None
+    ) -> tuple[RDD[Any], int]:
+        assert isinstance(source, BatchSource)
+        rdd: RDD[Any] = source.batches(columns, parts)
+        if not rdd.getNumPartitions():
+            rdd = self._context.parallelize([], 1)
+        if isinstance(source, Stored):
+            # Stored batches are cheap to read, so one task may as well have them all.
+            rdd = rdd.coalesce(1) if parts == 1 else rdd
+            self._stored.add(rdd.id())
+        return rdd, rdd.getNumPartitions()
+
+    def table(self, columns: Any, schema: T.StructType) -> Source:
+        return LocalTable(self._context, schema, columns)
+
+    def concatenate(self, datasets: Sequence[RDD[Any]]) -> RDD[Any]:
+        return self._context.union(datasets)
+
+    def coalesce(self, dataset: RDD[Any], width: int) -> RDD[Any]:
+        return dataset.coalesce(width)
+
+    def number(self, dataset: RDD[Any], columns: int) -> RDD[Any]:
+        return dataset.mapPartitionsWithIndex(partial(tasks.number_rows, columns))
+
+
+def as_table(batches: Sequence[Any], kinds: Sequence[T.DataType]) -> Any:
+    table = pa.Table.from_batches(batches, schema_of(kinds))
+    return table if kinds else table.select([])

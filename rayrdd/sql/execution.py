@@ -1,0 +1,141 @@
+"""From an analyzed relation to RDDs and rows: optimize, plan, run."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rayrdd.core.context import SparkContext
+from rayrdd.core.rdd import RDD
+from rayrdd.core.storagelevel import StorageLevel
+from rayrdd.sql.backend import RddBackend, as_table
+from rayrdd.sql.conf import RuntimeConfig
+from rayrdd.sql.tables import Result
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_dataframe.expressions import Attribute
+from rayrdd_dataframe.optimizer import estimates, optimize
+from rayrdd_dataframe.plan import Limit, Plan, Scan, Sort
+from rayrdd_dataframe.planner.describing import Describer, tree
+from rayrdd_dataframe.planner.distribution import Planner
+from rayrdd_dataframe.planner.fragments import Backend, Fragment
+from rayrdd_dataframe.settings import compiling
+
+
+class Executor:
+    """Runs one session's queries. `caches` is shared by all the sessions of a context."""
+
+    def __init__(
+        self, context: SparkContext, conf: RuntimeConfig, caches: dict[Plan, list[Scan]]
+    ) -> None:
+        self._context = context
+        self._conf = conf
+        self._caches = caches
+
+    def table(self, relation: Relation) -> Any:
+        """All the rows, as a physical Arrow table."""
+        with self._planning() as backend:
+            return backend.table_of(
+                self._last_stage(relation.plan, relation.attributes, backend, False)
+            )
+
+    def head(self, relation: Relation, count: int) -> Any:
+        """The first rows, from as few partitions as it takes."""
+        with self._planning() as backend:
+            plan, columns = self._optimized(relation.plan, relation.attributes), relation.attributes
+            if any(isinstance(one, Sort) for one in plan.walk()):
+                return backend.table_of(
+                    self._last_stage(Limit(plan, count), columns, backend, False)
+                )
+            fragment = self._plan(plan, columns, backend, False)
+            rdd = backend.run(replace(fragment, plan=Limit(fragment.plan, count), serial=True))
+        batches, found = [], 0
+        for batch in rdd.toLocalIterator():
+            batches.append(batch)
+            if (found := found + batch.num_rows) >= count:
+                break
+        return as_table(batches, [one.type for one in relation.attributes])[:count]
+
+    def batches(
+        self, plan: Plan, columns: Sequence[Attribute], *, repeatable: bool = False
+    ) -> RDD[Any]:
+        """Physical record batches, in the partitions that users see."""
+        with self._planning() as backend:
+            fragment = self._last_stage(plan, columns, backend, True)
+            return backend.run(replace(fragment, serial=fragment.serial or repeatable))
+
+    def explain(self, relation: Relation, *, extended: bool) -> str:
+        with self._planning() as backend:
+            describer = Describer(backend)
+            optimized = self._optimized(relation.plan, relation.attributes)
+            last = self._plan(optimized, relation.attributes, describer, False)
+            logical = (
+                {"Analyzed Logical": relation.plan, "Optimized Logical": optimized}
+                if extended
+                else {}
+            )
+            sections = [f"== {name} Plan ==\n{tree(plan)}\n" for name, plan in logical.items()]
+            return "\n".join([*sections, f"== Physical Plan ==\n{describer.text(last)}"])
+
+    def cache(self, relation: Relation, level: StorageLevel) -> None:
+        if self.cached(relation):
+            return
+        plan, columns = relation.plan, tuple(dict.fromkeys(relation.attributes))
+
+        def compute() -> RDD[Any]:
+            others = {
+                key: [one for one in some if one is not scan] for key, some in self._caches.items()
+            }
+            return Executor(self._context, self._conf, others).batches(plan, columns).persist(level)
+
+        scan = self.stored(plan, columns, compute, level)
+        self._caches.setdefault(plan, []).append(scan)
+
+    def cached(self, relation: Relation) -> Result | None:
+        """The cache of exactly these rows and columns."""
+        for scan in self._caches.get(relation.plan, ()):
+            if scan.provides == set(relation.attributes) and isinstance(scan.source, Result):
+                return scan.source
+        return None
+
+    def uncache(self, relation: Relation) -> None:
+        if result := self.cached(relation):
+            result.free()
+            others = [one for one in self._caches.pop(relation.plan) if one.source is not result]
+            self._caches.update({relation.plan: others} if others else {})
+
+    def clear_cache(self) -> None:
+        while self._caches:
+            for scan in self._caches.popitem()[1]:
+                assert isinstance(scan.source, Result)
+                scan.source.free()
+
+    def stored(
+        self, plan: Plan, columns: tuple[Attribute, ...], compute: Any, level: StorageLevel
+    ) -> Scan:
+        """A scan of what `compute` will keep of `plan`, under the same attributes."""
+        schema = T.StructType([T.StructField(one.name, one.type, one.nullable) for one in columns])
+        with compiling(self._conf.compiler_settings()):
+            optimized = self._optimized(plan, columns)
+            result = Result(
+                schema, estimates.rows(optimized), estimates.size(optimized), compute, level
+            )
+        return Scan(result, columns, tuple(range(len(columns))))
+
+    @contextlib.contextmanager
+    def _planning(self) -> Iterator[RddBackend]:
+        with compiling(self._conf.compiler_settings()):
+            yield RddBackend(self._context)
+
+    def _optimized(self, plan: Plan, columns: Sequence[Attribute]) -> Plan:
+        return optimize(plan, columns, self._caches)
+
+    def _plan(
+        self, plan: Plan, columns: Sequence[Attribute], backend: Backend, shown: bool
+    ) -> Fragment:
+        return Planner(backend, self._conf.sizing()).plan(plan, columns, shown)
+
+    def _last_stage(
+        self, plan: Plan, columns: Sequence[Attribute], backend: Backend, shown: bool
+    ) -> Fragment:
+        return self._plan(self._optimized(plan, columns), columns, backend, shown)

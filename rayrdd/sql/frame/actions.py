@@ -1,0 +1,129 @@
+"""The calls that run a query."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from rayrdd.core.rdd import RDD
+from rayrdd.engine.job import collector_paused
+from rayrdd.errors import PySparkValueError
+from rayrdd.sql.column import invoke, lit
+from rayrdd.sql.frame.base import Base
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import operators
+from rayrdd_dataframe.analyzer.resolver import Selected
+from rayrdd_dataframe.data import interop
+from rayrdd_dataframe.data.rows import to_rows
+from rayrdd_dataframe.display import show_string
+from rayrdd_dataframe.functions.casts import pretty
+from rayrdd_dataframe.plan import Scan
+from rayrdd_dataframe.row import Row
+
+if TYPE_CHECKING:
+    from rayrdd.sql.readwriter import DataFrameWriter
+
+_EXPLAIN_MODES = ("simple", "extended", "cost", "formatted", "codegen")
+_SHOWN_WIDTH = 20
+
+
+class Actions(Base):
+    def collect(self) -> list[Row]:
+        """All the rows. They must fit under `spark.driver.maxResultSize`."""
+        table = self._session._executor.table(self._relation)
+        with collector_paused():
+            return to_rows(table, self.schema)
+
+    def count(self) -> int:
+        return int(self._frame.select(invoke("count", lit(1))).collect()[0][0])
+
+    def take(self, num: int) -> list[Row]:
+        operators.limit(self._relation, num)  # It refuses a negative number.
+        return to_rows(self._session._executor.head(self._relation, num), self.schema)
+
+    def head(self, n: int | None = None) -> Any:
+        """The first `n` rows as a list; with no `n`, the first row or None."""
+        return self.first() if n is None else self.take(n)
+
+    def first(self) -> Row | None:
+        return next(iter(self.take(1)), None)
+
+    def tail(self, num: int) -> list[Row]:
+        """The last `num` rows."""
+        ends = self.rdd.mapPartitions(partial(deque, maxlen=num)).collect()
+        return list(deque(ends, maxlen=num))
+
+    def isEmpty(self) -> bool:
+        return not self._frame.select().take(1)
+
+    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
+        """Print the first `n` rows as a table. `truncate` may be the width to cut values to."""
+        with self._session._analyzing():
+            items = [Selected(pretty(one), (one.name,)) for one in self._relation.attributes]
+            texts = self._with(operators.selected(self._relation, items))
+        rows = [list(row) for row in texts.take(max(n, 0) + 1)]
+        width = _SHOWN_WIDTH if truncate is True else int(truncate)
+        print(show_string(self.columns, rows, max(n, 0), width, vertical))
+
+    def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
+        """The rows in order, with one partition at a time on the driver."""
+        return iter(_rows(self.schema, self._batches().toLocalIterator(prefetchPartitions)))
+
+    def toArrow(self) -> Any:
+        """All the rows, as a `pyarrow.Table`."""
+        table = self._session._executor.table(self._relation)
+        return interop.to_public(table, self.schema, self._session._settings.time_zone)
+
+    def toPandas(self) -> Any:
+        """All the rows, as a `pandas.DataFrame`."""
+        table = self._session._executor.table(self._relation)
+        return interop.to_pandas(table, self.schema, self._session._settings.time_zone)
+
+    @cached_property
+    def rdd(self) -> RDD[Row]:
+        """The rows as an RDD. The stages before the last one are run now."""
+        relation = self._relation
+        batches = self._session._executor.batches(
+            relation.plan, relation.attributes, repeatable=True
+        )
+        return batches.mapPartitions(partial(_rows, self.schema))
+
+    def foreach(self, f: Callable[[Row], object]) -> None:
+        self.rdd.foreach(f)
+
+    def foreachPartition(self, f: Callable[[Iterable[Row]], object]) -> None:
+        self.rdd.foreachPartition(f)
+
+    @property
+    def write(self) -> "DataFrameWriter":
+        from rayrdd.sql.readwriter import DataFrameWriter
+
+        return DataFrameWriter(self._frame)
+
+    def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
+        """Print the stages and exchanges; with `extended`, the logical plans before them."""
+        mode = (
+            extended
+            if isinstance(extended, str)
+            else mode or ("extended" if extended else "simple")
+        )
+        if mode.lower() not in _EXPLAIN_MODES:
+            raise PySparkValueError(f"The mode must be one of: {', '.join(_EXPLAIN_MODES)}.")
+        print(
+            self._session._executor.explain(
+                self._relation, extended=mode.lower() in ("extended", "cost")
+            )
+        )
+
+    def inputFiles(self) -> list[str]:
+        """The files that this DataFrame reads."""
+        scans = (one for one in self._relation.plan.walk() if isinstance(one, Scan))
+        return list(dict.fromkeys(f"file://{path}" for one in scans for path in one.source.files()))
+
+    def _batches(self) -> RDD[Any]:
+        return self._session._executor.batches(self._relation.plan, self._relation.attributes)
+
+
+def _rows(schema: T.StructType, batches: Iterable[Any]) -> Iterator[Row]:
+    for batch in batches:
+        yield from to_rows(batch if schema.fields else batch.select([]), schema)

@@ -1,0 +1,11 @@
+"""Nulls."""
+
+from rayrdd.sql.frame.base import Base
+
+
+class Missing(Base):
+    pass
+
+
+class DataFrameNaFunctions:
+    pass

@@ -1,0 +1,128 @@
+"""A DataFrame with its rows grouped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from rayrdd.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException
+from rayrdd.sql.column import Column, ColumnOrName, as_column, col, invoke, lit, require_column
+from rayrdd_dataframe import logic, syntax
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import operators
+from rayrdd_dataframe.analyzer.naming import quoted
+from rayrdd_dataframe.analyzer.resolver import Resolver, Selected, aggregates_in, restricted
+from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.expressions import Expr, Literal
+from rayrdd_dataframe.functions.casts import cast
+from rayrdd_dataframe.functions.registry import apply
+
+if TYPE_CHECKING:
+    from rayrdd.sql.dataframe import DataFrame
+
+MAX_PIVOT_VALUES = 10_000
+_DICT_NAMES = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
+
+
+@dataclass(frozen=True)
+class _Pivot:
+    column: Column
+    values: Sequence[Any]
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GroupedData:
+    """What `groupBy`, `rollup`, `cube` and `groupingSets` return."""
+
+    _df: "DataFrame"
+    _keys: Sequence[syntax.Node]
+    _sets: Sequence[Sequence[int]] | None = None
+    _pivot: _Pivot | None = None
+
+    def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
+        """The keys, and these aggregates of each group. A dict maps columns to functions.
+
+        >>> df.groupBy("city").agg(max("rain").alias("wettest"))
+        """
+        if len(exprs) == 1 and isinstance(exprs[0], dict):
+            exprs = tuple(
+                invoke(_DICT_NAMES.get(how.lower(), how), name) for name, how in exprs[0].items()
+            )
+        if not exprs:
+            raise PySparkTypeError("agg needs at least one aggregate.")
+        nodes = [require_column(one, "exprs")._node for one in exprs]
+        relation = self._df._relation
+        with self._df.sparkSession._analyzing() as context:
+            keys = Resolver(relation, context).select(self._keys)
+            items = Resolver(relation, context).select(nodes)
+            if self._pivot:
+                items = _pivoted(items, self._pivot, Resolver(relation, context))
+            grouping = [key.expression for key in keys]
+            return self._df._with(operators.grouped(relation, grouping, self._sets, keys + items))
+
+    def count(self) -> "DataFrame":
+        return self.agg(invoke("count", lit(1)).alias("count"))
+
+    def sum(self, *cols: str) -> "DataFrame":
+        """The sums of these columns, or of every numeric one."""
+        return self._each("sum", cols)
+
+    def avg(self, *cols: str) -> "DataFrame":
+        return self._each("avg", cols)
+
+    mean = avg
+
+    def min(self, *cols: str) -> "DataFrame":
+        return self._each("min", cols)
+
+    def max(self, *cols: str) -> "DataFrame":
+        return self._each("max", cols)
+
+    def pivot(self, pivot_col: ColumnOrName, values: Sequence[Any] | None = None) -> "GroupedData":
+        """Give each value of a column its own aggregates. Without `values`, they are found now."""
+        if self._pivot or self._sets is not None:
+            raise UnsupportedOperationException("pivot must follow a plain groupBy, once.")
+        column = as_column(pivot_col)
+        if values is not None:
+            labels = ["null" if one is None else lit(one)._text() for one in values]
+            return replace(self, _pivot=_Pivot(column, values, labels))
+        distinct = self._df.select(column.alias("value")).distinct().sort("value")
+        found = distinct.select("value", col("value").cast("string")).take(MAX_PIVOT_VALUES + 1)
+        if len(found) > MAX_PIVOT_VALUES:
+            raise AnalysisException(f"A pivot can have up to {MAX_PIVOT_VALUES:,} values.")
+        labels = ["null" if text is None else text for _, text in found]
+        return replace(self, _pivot=_Pivot(column, [value for value, _ in found], labels))
+
+    def applyInPandas(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Not supported."""
+        raise unsupported("Python functions over groups (applyInPandas, applyInArrow, cogroup)")
+
+    apply = applyInArrow = applyInPandasWithState = cogroup = applyInPandas
+
+    def _each(self, function: str, names: Sequence[str]) -> "DataFrame":
+        numeric = [one.name for one in self._df.schema if isinstance(one.dataType, T.NumericType)]
+        for one in self._df.select(*names).schema:
+            if not isinstance(one.dataType, T.NumericType):
+                raise AnalysisException(f'"{one.name}" is not a numeric column.')
+        columns = [invoke(function, name) for name in names or map(quoted, numeric)]
+        return self.agg(*columns) if columns else self.count().drop("count")
+
+
+def _pivoted(items: Sequence[Selected], pivot: _Pivot, resolver: Resolver) -> list[Selected]:
+    key = resolver.resolve(pivot.column._node)
+    pivoted = []
+    for value, label in zip(pivot.values, pivot.labels):
+        is_value = logic.same(key, cast(resolver.resolve(lit(value)._node), key.type))
+        rows = restricted(apply("count", Literal(1, T.IntegerType())), False, [is_value])
+        for item in items:
+            own = {
+                one: restricted(one, False, [is_value]) for one in aggregates_in([item.expression])
+            }
+            cell: Expr = item.expression.substitute(own)
+            # Spark leaves a cell with no rows null, even a count, unless it holds text or the like.
+            if all(isinstance(one.expression.type, T.NumericType | T.BooleanType) for one in items):
+                cell = logic.case([(logic.compare(">", rows, Literal(0, rows.type)), cell)])
+            pivoted.append(
+                Selected(cell, (label if len(items) == 1 else f"{label}_{item.names[0]}",))
+            )
+    return pivoted

@@ -1,0 +1,69 @@
+"""What a query's tasks run: the kernel, and the two ends of an exchange."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rayrdd.engine.lineage import Opener
+from rayrdd.engine.messages import Verdict
+from rayrdd.engine.task import current_task
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.kernel import connection
+from rayrdd_dataframe.kernel.statements import Statement
+from rayrdd_storage.codec import Encoded
+
+# An operator's allowance is a fifth of a core's memory, and the kernel is the task's only big one.
+_ALLOWANCES_FOR_KERNEL = 4
+_MIN_KERNEL_BYTES = 256 << 20
+
+
+def run_statement(statement: Statement, parallel: bool, sql: str, *inputs: Opener) -> Iterator[Any]:
+    task = current_task()
+    assert task
+    cores = task.spec.slots
+    memory = max(_ALLOWANCES_FOR_KERNEL * task.workspace.memory * cores, _MIN_KERNEL_BYTES)
+    resources = connection.Resources(cores if parallel else 1, memory, task.workspace.folder)
+    try:
+        yield from connection.execute(statement, sql, [start() for start in inputs], resources)
+    except connection.QueryError as failure:
+        raise Verdict(failure.error) from None
+
+
+def write_buckets(buckets: int, batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+    """With several buckets, each row's is in the last column."""
+    for batch in batches:
+        if buckets == 1:
+            yield 0, batch.serialize().to_pybytes()
+            continue
+        targets = batch.columns[-1].to_numpy().astype(np.min_scalar_type(buckets))
+        rows = batch.remove_column(batch.num_columns - 1)
+        if not rows.num_columns:
+            rows = connection.conformed(rows, connection.schema_of([]))
+        rows = rows.take(np.argsort(targets, kind="stable"))
+        start = 0
+        for bucket, count in enumerate(np.bincount(targets).tolist()):
+            if count:
+                yield bucket, rows.slice(start, count).serialize().to_pybytes()
+                start += count
+
+
+def read_buckets(kinds: Sequence[T.DataType], _: int, *fetches: Opener) -> Iterator[Any]:
+    schema = connection.schema_of(kinds)
+    for fetch in fetches:
+        fetched = fetch()
+        assert isinstance(fetched, Encoded)
+        for chunk in fetched.chunks:
+            yield pa.ipc.read_record_batch(pa.py_buffer(chunk), schema)
+
+
+def number_rows(width: int, index: int, batches: Iterable[Any]) -> Iterator[Any]:
+    """`width` is the number of real columns, which may be none."""
+    start = 0
+    for batch in batches:
+        stop = start + batch.num_rows
+        places = np.full(batch.num_rows, index, np.int32), np.arange(start, stop, dtype=np.int64)
+        columns = [*batch.columns[:width], *places]
+        yield pa.record_batch(columns, names=[f"c{at}" for at in range(len(columns))])
+        start = stop
