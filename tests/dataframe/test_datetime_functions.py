@@ -142,7 +142,7 @@ def test_fields_of_an_interval_keep_its_sign() -> None:
     months = Literal(-14, T.YearMonthIntervalType())
     assert [evaluate("extract", field, months) for field in ("year", "month")] == [-1, -2]
     with pytest.raises(PySparkException, match="INVALID_EXTRACT_FIELD"):
-        evaluate("extract", "day", months)
+        evaluate("extract", "year", Literal(14, T.YearMonthIntervalType(1, 1)))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from rayrdd_dataframe.functions.zones import from_local, to_local
 
 _TEXT, _INT, _DOUBLE = T.StringType(), T.IntegerType(), T.DoubleType()
 _DATE, _TIMESTAMP, _WALL_CLOCK = T.DateType(), T.TimestampType(), T.TimestampNTZType()
+_INTERVALS = (T.DayTimeIntervalType, T.YearMonthIntervalType)
 _SECONDS = T.DecimalType(8, 6)
 _SECONDS_FROM_MICROS = "(({})::INTEGER * 0.000001)::DECIMAL(8,6)"
 
@@ -40,13 +41,13 @@ _FIELDS = _by_spelling(
         "second s sec seconds secs": "second",
     }
 )
-_INTERVAL_FIELDS: dict[tuple[type, str | None], tuple[str, T.DataType]] = {
-    (T.YearMonthIntervalType, "year"): ("({0} // 12)", _INT),
-    (T.YearMonthIntervalType, "month"): ("({0} % 12)::TINYINT", T.ByteType()),
-    (T.DayTimeIntervalType, "day"): ("({0} // 86400000000)::INTEGER", _INT),
-    (T.DayTimeIntervalType, "hour"): ("({0} // 3600000000 % 24)::TINYINT", T.ByteType()),
-    (T.DayTimeIntervalType, "minute"): ("({0} // 60000000 % 60)::TINYINT", T.ByteType()),
-    (T.DayTimeIntervalType, "second"): (_SECONDS_FROM_MICROS.format("{0} % 60000000"), _SECONDS),
+_INTERVAL_FIELDS: dict[str, tuple[str, T.DataType]] = {
+    "year": ("({0} // 12)", _INT),
+    "month": ("({0} % 12)::TINYINT", T.ByteType()),
+    "day": ("({0} // 86400000000)::INTEGER", _INT),
+    "hour": ("({0} // 3600000000 % 24)::TINYINT", T.ByteType()),
+    "minute": ("({0} // 60000000 % 60)::TINYINT", T.ByteType()),
+    "second": (_SECONDS_FROM_MICROS.format("{0} % 60000000"), _SECONDS),
 }
 _DATE_UNITS = _by_spelling(
     {"year yyyy yy": "year", "quarter": "quarter", "month mon mm": "month", "week": "week"}
@@ -87,12 +88,14 @@ def _extract(field: Expr, source: Expr) -> Expr:
     if field.value is None:
         return Literal(None, _DOUBLE)
     name = _FIELDS.get(str(field.value).lower())
-    if of_interval := _INTERVAL_FIELDS.get((type(source.type), name)):
-        return call("extract", *of_interval, source)
-    if name is None or isinstance(source.type, T.DayTimeIntervalType | T.YearMonthIntervalType):
+    kind = source.type
+    units = kind.UNITS[kind.startField : kind.endField + 1] if isinstance(kind, _INTERVALS) else ()
+    if name is None or (units and name not in units):
         raise AnalysisException(
-            f"{T.sql_name(source.type)} has no field `{field.value}`.", "INVALID_EXTRACT_FIELD"
+            f"{T.sql_name(kind)} has no field `{field.value}`.", "INVALID_EXTRACT_FIELD"
         )
+    if units:
+        return call("extract", *_INTERVAL_FIELDS[name], source)
     if name == "second":
         template = _SECONDS_FROM_MICROS.format("microsecond({0})")
         return call("extract", template, _SECONDS, _wall_clock(source))

@@ -191,6 +191,7 @@ _READINGS = {
     },
     **{letters: _offset_reading(*style) for letters, style in _OFFSETS.items()},
 }
+_LAST_YEAR = 290_000  # About as far as 64 bits of microseconds reach.
 _DEFAULTS = {"year": "1970", "month": "1", "day": "1", "day_of_year": "1"}
 # Java checks such fields against each other.
 _OVERLAPPING = ({"day_of_year", "month"}, {"day_of_year", "day"}, {"hour", "half_day_hour"})
@@ -226,24 +227,31 @@ def _layout(pattern: str) -> tuple[str, dict[str, str]]:
 
 
 def _assembled(values: dict[str, str]) -> str:
-    """SQL for the timestamp that the fields make, less any offset; null if there is none."""
+    """SQL for the timestamp that the fields make, less any offset; null if there is none.
+
+    Ranges are checked beforehand because TRY, once a row fails, is a hundred times slower.
+    """
 
     def field(name: str) -> str:
-        return values.get(name, _DEFAULTS.get(name, "0"))
+        return f"_{name}" if name in values else _DEFAULTS.get(name, "0")
 
-    checks = ["hit.whole <> ''", f"{field('minute')} < 60", f"{field('second')} < 60"]
+    year, month, half_day = field("year"), field("month"), field("half_day")
+    hour = "_hour" if "hour" in values else f"({half_day}::BIGINT * 12 + {field('half_day_hour')})"
+    checks = [f"abs({year}::BIGINT) <= {_LAST_YEAR}", f"{month} BETWEEN 1 AND 12", f"{hour} < 24"]
+    checks += [f"{field('minute')} < 60", f"{field('second')} < 60"]
     checks += [f"{field('half_day_hour')} < 12", f"abs({field('zone')}) <= 18 * 60"]
-    hour = values.get("hour", f"({field('half_day')} * 12 + {field('half_day_hour')})")
-    checks.append(f"{hour} < 24")
     if "half_day" in values:
-        checks.append(f"(hit._half_day = '' OR {hour} // 12 = {values['half_day']})")
-    day = f"make_date({field('year')}, {field('month')}, {field('day')})"
+        checks.append(f"(hit._half_day = '' OR {hour} // 12 = _half_day)")
+    day, last = field("day"), f"day(last_day(make_date({year}, {month}, 1)))"
     if "day_of_year" in values:
-        day = f"({day} + ({values['day_of_year']} - 1))"
-        checks.append(f"year({day}) = {field('year')}")
-    seconds = f"({hour} * 60 + {field('minute')} - {field('zone')}) * 60 + {field('second')}"
-    stamp = f"{day} + to_microseconds(({seconds})::BIGINT * 1000000 + {field('micros')})"
-    return f"TRY(CASE WHEN {' AND '.join(checks)} THEN {stamp} END)"
+        day, last = "_day_of_year", f"dayofyear(make_date({year}, 12, 31))"
+    minutes = f"(({day} - 1) * 24 + {hour}) * 60 + {field('minute')} - {field('zone')}"
+    micros = f"(({minutes})::BIGINT * 60 + {field('second')}) * 1000000 + {field('micros')}"
+    stamp = f"make_timestamp(epoch_us(make_date({year}, {month}, 1)) + {micros})"
+    stamp = f"CASE WHEN {day} BETWEEN 1 AND {last} THEN {stamp} END"
+    stamp = f"CASE WHEN {' AND '.join(checks)} THEN {stamp} END"
+    names = ", ".join(map(field, values))
+    return f"invoke(lambda {names}: {stamp}, {', '.join(values.values())})" if values else stamp
 
 
 def read(text: Expr, pattern: str) -> Expr:
@@ -255,7 +263,7 @@ def read(text: Expr, pattern: str) -> Expr:
     hit = f"regexp_extract({{0}}, {{1}}, {['whole', *(f'_{field}' for field in values)]})"
 
     def stamp(kind: T.DataType, condition: str) -> Expr:
-        body = f"CASE WHEN {condition} THEN {_assembled(values)} END"
+        body = f"CASE WHEN hit.whole <> '' AND {condition} THEN {_assembled(values)} END"
         template = f"invoke(lambda hit: {body}, {hit})"
         return call("to_timestamp", template, kind, text, Literal(regex, _TEXT), nullable=True)
 
