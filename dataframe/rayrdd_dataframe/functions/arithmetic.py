@@ -15,7 +15,7 @@ from rayrdd_dataframe.functions.casts_of_numbers import BITS, is_floating
 from rayrdd_dataframe.functions.coercion import decimal_type_of, ensure, mismatch, wider
 from rayrdd_dataframe.functions.decimals import divide_decimals
 from rayrdd_dataframe.functions.registry import Display, function, scalar
-from rayrdd_dataframe.functions.templates import escaped, inlined, maybe_null, variable
+from rayrdd_dataframe.functions.templates import escaped, inlined, maybe_null, needs_of, variable
 from rayrdd_dataframe.functions.time_arithmetic import INTERVALS
 
 __all__ = ["divide_decimals", "infix", "operands_differ"]
@@ -64,7 +64,8 @@ def _positive(value: Expr) -> Expr:
 @function("negative")
 def _negative(value: Expr) -> Expr:
     value = ensure(value, _SIGNED)
-    return call("negative", "(- {0})", value.type, value)
+    # DuckDB would widen a constant whose negation does not fit.
+    return call("negative", f"CAST(- {{0}} AS {duckdb_type(value.type)})", value.type, value)
 
 
 scalar("abs", [(T.NumericType, T.AnsiIntervalType)], None, "abs({0})")
@@ -151,8 +152,7 @@ def _quotient(left: Expr, right: Expr, lenient: bool = False) -> Expr:
         amount = variable("amount", span.type)
         scaled = time_arithmetic.scale("/", amount, variable("divisor", divisor.type))
         template = f"invoke(lambda amount, divisor: {inlined(scaled)}, {{0}}, {{1}})"
-        needs = [need for one in scaled.walk() if isinstance(one, Call) for need in one.needs]
-        result = call("/", template, scaled.type, span, divisor, needs=needs)
+        result = call("/", template, scaled.type, span, divisor, needs=needs_of(scaled))
         return _divided(result, "INTERVAL_DIVIDED_BY_ZERO", lenient)
     a, b = _numbers(left, right)
     if isinstance(a.type, T.DecimalType):
@@ -219,8 +219,8 @@ def _register_try(name: str, build: Callable[[Expr, Expr, bool], Expr]) -> None:
 _register_try("try_add", partial(_sum, "+"))
 _register_try("try_subtract", partial(_sum, "-"))
 _register_try("try_multiply", _product)
-_register_try("try_divide", _quotient)
-_register_try("try_mod", _remainder)
+function("try_divide")(lambda left, right: maybe_null(_quotient(left, right, lenient=True)))
+function("try_mod")(lambda left, right: _remainder(left, right, lenient=True))
 
 
 def _register_bitwise(operator: str, template: str) -> None:

@@ -42,9 +42,8 @@ def _convert(value: Expr, target: T.DataType, lenient: bool) -> Expr | None:
         case _ if source == target:
             return value
         case T.NullType(), _:
-            # The value is still evaluated, since it may be there to raise an error.
-            template = f"CASE WHEN {{0}} IS NULL THEN NULL::{duckdb_type(target)} END"
-            return call("cast", f"CAST({template} AS {duckdb_type(target)})", target, value)
+            # It is still evaluated, since it may be there to raise. Text casts to every type.
+            return native(native(value, T.StringType()), target)
         case _, T.StringType():
             return to_text(value)
         case T.StringType(), T.CalendarIntervalType():

@@ -43,6 +43,7 @@ _SHORT_NAMES = (
     "ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT IET IST JST MIT NET NST PLT PNT PRT PST "
     "SST VST"
 )
+_SECONDS = "(('0' || parts.h)::INT * 3600 + ('0' || parts.n)::INT * 60 + ('0' || parts.s)::BIGINT)"
 _DAY = "make_date(parts.y::INTEGER, {}, {})".format(
     *(f"coalesce(nullif(parts.{name}, ''), '1')::INTEGER" for name in ("m", "d"))
 )
@@ -135,10 +136,6 @@ def _number(usual: str, pattern: str, groups: int, target: T.DataType) -> str:
     return _shortcut(usual, f"TRY_CAST({{0}} AS {physical})", general)
 
 
-def _count(field: str) -> str:
-    return f"TRY_CAST('0' || {field} AS BIGINT)"
-
-
 def _micros(fraction: str) -> str:
     return f"rpad({fraction}, 6, '0')::BIGINT"
 
@@ -150,8 +147,7 @@ def _in_session(clock: Expr, target: T.DataType) -> Expr:
 def _timestamp(target: T.DataType) -> str:
     clock = variable("clock", T.TimestampNTZType())
     local = inlined(_in_session(clock, target))
-    seconds = f"{_count('parts.h')} * 3600 + {_count('parts.n')} * 60 + {_count('parts.s')}"
-    wall = f"TRY({_DAY} + to_microseconds(({seconds}) * 1000000 + {_micros('parts.f')}))"
+    wall = f"TRY({_DAY} + to_microseconds({_SECONDS} * 1000000 + {_micros('parts.f')}))"
     zoned = _zoned(clock)
     if isinstance(target, T.TimestampNTZType):
         zoned = f"CASE WHEN {zoned} IS NOT NULL THEN clock END"
@@ -164,12 +160,12 @@ def _timestamp(target: T.DataType) -> str:
 
 def _zoned(clock: Expr) -> str:
     """The instant of `clock` in the zone that the text names, or null if there is no such zone."""
-    ahead = f"{_count('parts.h')} * 3600 + {_count('parts.n')} * 60 + {_count('parts.s')}"
-    shifted = f"clock - to_seconds(({ahead}) * if(parts.sign = '-', -1, 1))"
+    shifted = f"clock - to_seconds({_SECONDS} * if(parts.sign = '-', -1, 1))"
     regional = inlined(from_local(clock, _ZONE))
     # An unknown name is an error that even TRY lets through.
     named = f"WHEN {inlined(_IS_REGION)} THEN {regional}"
-    body = f"CASE WHEN zone IN ('Z', 'UT', 'UTC', 'GMT') THEN clock WHEN parts.sign <> '' THEN {shifted} {named} END"
+    universal = "WHEN zone IN ('Z', 'UT', 'UTC', 'GMT') THEN clock"
+    body = f"CASE {universal} WHEN parts.sign <> '' THEN {shifted} {named} END"
     return _with_groups(_OFFSET, "sign h n s", body, "zone")
 
 

@@ -62,7 +62,7 @@ def folded(number: int | float | Decimal, target: T.DataType) -> Literal | None:
     if not math.isfinite(number):
         return None
     if isinstance(target, T.FloatType):
-        if abs(number) >= float(_BEYOND_FLOAT):
+        if abs(float(number)) >= float(_BEYOND_FLOAT):
             return None
         return Literal(struct.unpack("f", struct.pack("f", float(number)))[0], target)
     if isinstance(target, T.DecimalType):

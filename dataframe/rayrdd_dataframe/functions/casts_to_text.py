@@ -23,7 +23,7 @@ _SCIENTIFIC = (
     f"trim(replace(split_part(shown, 'e', 1), '.', ''), '0')) || 'E' || {_EXPONENT}"
 )
 # Java writes at least two digits, and for the smallest values the second is not a zero.
-_SMALLEST = {
+_SMALLEST: dict[T.DataType, str] = {
     T.DoubleType(): "WHEN '5e-324' THEN '4.9E-324'",
     T.FloatType(): "WHEN '1e-45' THEN '1.4E-45'",
 }

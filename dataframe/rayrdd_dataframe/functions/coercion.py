@@ -1,7 +1,6 @@
 """Spark's implicit casts, as they are with ANSI mode on."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
@@ -60,8 +59,10 @@ def unify(values: Sequence[Expr]) -> list[Expr]:
 
 def common_type(kinds: Sequence[T.DataType]) -> T.DataType | None:
     # Text last, so that it takes the type that the others agree on.
-    ordered = sorted(kinds, key=lambda kind: isinstance(kind, T.StringType))
-    return reduce(lambda a, b: None if a is None else wider(a, b), ordered, T.NullType())  # type: ignore[arg-type]
+    common: T.DataType | None = T.NullType()
+    for kind in sorted(kinds, key=lambda kind: isinstance(kind, T.StringType)):
+        common = None if common is None else wider(common, kind)
+    return common
 
 
 def wider(a: T.DataType, b: T.DataType) -> T.DataType | None:

@@ -22,7 +22,7 @@ from rayrdd_dataframe.functions.nested_order import (
     require_orderable,
 )
 from rayrdd_dataframe.functions.registry import function, scalar
-from rayrdd_dataframe.functions.templates import inlined, variable
+from rayrdd_dataframe.functions.templates import inlined, needs_of, variable
 
 _BOOLEAN, _STRING = T.BooleanType(), T.StringType()
 _FLOATING = (T.DoubleType(), T.FloatType())
@@ -195,7 +195,8 @@ def _nvl2(tested: Expr, value: Expr, otherwise: Expr) -> Expr:
 
 @function("nullif")
 def _nullif(value: Expr, unwanted: Expr) -> Expr:
-    test = inlined(_equal(variable("kept", value.type), variable("unwanted", unwanted.type)))
+    equal = _equal(variable("kept", value.type), variable("unwanted", unwanted.type))
+    test = inlined(equal)
     template = (
         f"invoke(lambda kept, unwanted: CASE WHEN {test} THEN NULL ELSE kept END, {{0}}, {{1}})"
     )
@@ -209,6 +210,7 @@ def _nullif(value: Expr, unwanted: Expr) -> Expr:
         nullable=True,
         strict=False,
         raises=converts,
+        needs=needs_of(equal),
     )
 
 

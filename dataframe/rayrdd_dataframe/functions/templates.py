@@ -1,11 +1,11 @@
 """Pieces that the templates of casts and operators share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import duckdb_type
-from rayrdd_dataframe.expressions import Call, Expr, call
+from rayrdd_dataframe.expressions import ArrowFunction, Call, Expr, call
 from rayrdd_dataframe.kernel.rendering import render
 
 
@@ -24,17 +24,23 @@ def variable(sql: str, kind: T.DataType, nullable: bool = True) -> Expr:
     return Call("variable", (), kind, nullable, sql)
 
 
-def enclose(
-    template: Callable[..., str], kind: T.DataType, value: Expr, *bodies: Expr, name: str = "cast"
-) -> Call:
-    """A call on `value`, whose template is made from the SQL of lambdas' `bodies`.
+def enclose(template: Callable[..., str], kind: T.DataType, value: Expr, *bodies: Expr) -> Call:
+    """A cast of `value`, whose template is made from the SQL of lambdas' `bodies`.
 
     They become text at once, so that no rule mistakes a part of them for a constant.
     """
-    calls = [one for body in bodies for one in body.walk() if isinstance(one, Call)]
-    needs = dict.fromkeys(need for one in calls for need in one.needs)
+    raises = any(one.raises for one in _calls_in(bodies))
     sql = template(*map(inlined, bodies))
-    return call(name, sql, kind, value, raises=any(one.raises for one in calls), needs=needs)
+    return call("cast", sql, kind, value, raises=raises, needs=needs_of(*bodies))
+
+
+def needs_of(*bodies: Expr) -> list[ArrowFunction]:
+    """The Python functions that a template must declare once these are `inlined` in it."""
+    return list(dict.fromkeys(need for one in _calls_in(bodies) for need in one.needs))
+
+
+def _calls_in(bodies: Iterable[Expr]) -> list[Call]:
+    return [one for body in bodies for one in body.walk() if isinstance(one, Call)]
 
 
 def fields_of(name: str, kind: T.StructType) -> list[Expr]:
