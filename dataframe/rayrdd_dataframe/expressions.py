@@ -293,6 +293,8 @@ class Windowed(Expr):
 PARTITION_INDEX = Attribute("partition", T.IntegerType(), nullable=False)
 ROW_INDEX = Attribute("row", T.LongType(), nullable=False)
 
+#: The kernel is given its value when a query runs.
+NOW = Call("current_timestamp", (), T.TimestampType(), nullable=False, template="now")
 NULL = Literal(None, T.NullType())
 TRUE = Literal(True, T.BooleanType())
 FALSE = Literal(False, T.BooleanType())

@@ -31,6 +31,11 @@ class Source(ABC):
     def partitions(self) -> int:
         """How many partitions users see, in `df.rdd` and in the files that they write."""
 
+    @property
+    def scan_name(self) -> str:
+        """What `explain` calls a scan of this source."""
+        return f"Scan {self.description}"
+
     def value_range(self, column: int) -> tuple[Any, Any] | None:
         """The least and greatest value of a number or date column, if they are known."""
         return None

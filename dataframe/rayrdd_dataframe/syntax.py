@@ -98,6 +98,13 @@ class Alias(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Outer(Node):
+    """A column of the query around this one."""
+
+    child: Node
+
+
+@dataclass(frozen=True, eq=False)
 class Order(Node):
     child: Node
     ascending: bool = True
@@ -123,7 +130,10 @@ class Over(Node):
 
 @dataclass(frozen=True, eq=False)
 class Subquery(Node):
-    """`query` is a `queries.Query`, or an analyzed relation. `values` are the left side of IN."""
+    """`query` is a `queries.Query`, or a function from a context to a relation.
+
+    `values` are the left side of IN.
+    """
 
     kind: Literal["scalar", "exists", "in"]
     query: Any

@@ -1,4 +1,4 @@
-"""`rayrdd submit` and `rayrdd shell`."""
+"""`rayrdd submit`, `rayrdd shell` and `rayrdd sql`."""
 
 import argparse
 import code
@@ -35,6 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command == "shell":
             _shell()
+        elif options.command == "sql":
+            from rayrdd.cli.sql import run_sql
+
+            return run_sql(options.execute, options.file)
         else:
             if not os.path.isfile(options.script):
                 parser.error(f"there is no script {options.script}")
@@ -66,6 +70,11 @@ def _parser() -> argparse.ArgumentParser:
     submit.add_argument("--version", action="version", version=version)
     submit.add_argument("script", help="the script; what follows it is the script's own")
     add_options(commands.add_parser("shell", help="open a prompt with sc and spark"))
+    sql = commands.add_parser("sql", help="run SQL, at a prompt or from text or a file")
+    add_options(sql)
+    given = sql.add_mutually_exclusive_group()
+    given.add_argument("-e", dest="execute", metavar="SQL", help="run these statements")
+    given.add_argument("-f", dest="file", metavar="FILE", help="run the statements in this file")
     return parser
 
 

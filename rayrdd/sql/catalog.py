@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from rayrdd.core.storagelevel import StorageLevel
-from rayrdd.errors import AnalysisException, TempTableAlreadyExistsException
+from rayrdd.errors import AnalysisException
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe.analyzer.naming import parse_name, quoted
 from rayrdd_dataframe.analyzer.relation import Relation
@@ -91,7 +91,7 @@ class Catalog:
                 "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
             )
         if key in views and not replace:
-            raise TempTableAlreadyExistsException(
+            raise AnalysisException(
                 f"The view {quoted(*parts)} exists already.", "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"
             )
         views[key] = (parts[-1], relation)

@@ -8,7 +8,6 @@ from rayrdd.errors import IllegalArgumentException, PySparkTypeError, PySparkVal
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.naming import parse_name, written_name
-from rayrdd_dataframe.errors import unsupported
 
 if TYPE_CHECKING:
     from rayrdd.sql.window import WindowSpec
@@ -80,7 +79,7 @@ class Column:
             node = self._node
             is_tuple = isinstance(node, syntax.Call) and node.name == "struct"
             values = node.arguments if isinstance(node, syntax.Call) and is_tuple else (node,)
-            return Column(syntax.Subquery("in", cols[0]._relation, values))
+            return Column(syntax.Subquery("in", cols[0]._within, values))
         options = cols[0] if len(cols) == 1 and isinstance(cols[0], list | set) else cols
         return invoke("in", self, *map(lit, options))
 
@@ -151,9 +150,9 @@ class Column:
     def transform(self, f: Callable[["Column"], "Column"]) -> "Column":
         return f(self)
 
-    def outer(self) -> NoReturn:
-        """Not supported."""
-        raise unsupported("Column.outer", "Write the correlated subquery in SQL.")
+    def outer(self) -> "Column":
+        """This column of the query around a `scalar`, `exists`, `isin` or `lateralJoin` subquery."""
+        return Column(syntax.Outer(self._node))
 
     def __iter__(self) -> Iterator[Any]:
         raise PySparkTypeError("A Column is not iterable.", "NOT_ITERABLE")

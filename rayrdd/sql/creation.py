@@ -1,6 +1,7 @@
 """`createDataFrame`: a source for a list, an RDD, a pandas frame or an Arrow table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import PySparkTypeError, PySparkValueError
-from rayrdd.sql.tables import LocalTable, RowSource
+from rayrdd.sql.tables import LocalTable, RddSource, to_batches
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data import inference, interop, rows
 from rayrdd_dataframe.sources import Source
@@ -45,10 +46,13 @@ def source_of(
         schema = T.StructType([T.StructField("value", schema)])
         data = data.map(_alone) if isinstance(data, RDD) else map(_alone, data)
     if isinstance(data, RDD):
-        if isinstance(schema, T.StructType):
-            return RowSource(data, schema, schema, verify)
-        inferred = _infer(data, sampling_ratio)
-        return RowSource(data, inference.renamed(inferred, names or []), inferred, verify)
+        # Rows are read by the names that they have, and only then given the ones asked for.
+        read_as = schema if isinstance(schema, T.StructType) else _infer(data, sampling_ratio)
+        batches = data.mapPartitions(partial(to_batches, read_as, verify))
+        batches._seal()
+        return RddSource(
+            inference.renamed(read_as, names or []), lambda: batches, data.getNumPartitions()
+        )
     listed: Sequence[Any] = data if isinstance(data, list) else list(data)
     if isinstance(schema, T.StructType):
         batch = rows.to_batch(listed, schema, verify)

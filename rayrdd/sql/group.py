@@ -9,8 +9,15 @@ from rayrdd.sql.column import Column, ColumnOrName, as_column, col, invoke, lit,
 from rayrdd_dataframe import logic, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import operators
-from rayrdd_dataframe.analyzer.naming import quoted
-from rayrdd_dataframe.analyzer.resolver import Resolver, Selected, aggregates_in, restricted
+from rayrdd_dataframe.analyzer.naming import quoted, written_name
+from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_dataframe.analyzer.resolver import (
+    Context,
+    Resolver,
+    Selected,
+    aggregates_in,
+    restricted,
+)
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr, Literal
 from rayrdd_dataframe.functions.casts import cast
@@ -39,6 +46,12 @@ class GroupedData:
     _sets: Sequence[Sequence[int]] | None = None
     _pivot: _Pivot | None = None
 
+    def __repr__(self) -> str:
+        keys = ", ".join(map(written_name, self._keys))
+        values = repr(self._df).removeprefix("DataFrame")
+        kind = "Pivot" if self._pivot else "GroupBy" if self._sets is None else "GroupingSets"
+        return f"GroupedData[grouping expressions: [{keys}], value: {values}, type: {kind}]"
+
     def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
         """The keys, and these aggregates of each group. A dict maps columns to functions.
 
@@ -51,14 +64,18 @@ class GroupedData:
         if not exprs:
             raise PySparkTypeError("agg needs at least one aggregate.")
         nodes = [require_column(one, "exprs")._node for one in exprs]
-        relation = self._df._relation
-        with self._df.sparkSession._analyzing() as context:
-            keys = Resolver(relation, context).select(self._keys)
-            items = Resolver(relation, context).select(nodes)
-            if self._pivot:
-                items = _pivoted(items, self._pivot, Resolver(relation, context))
-            grouping = [key.expression for key in keys]
-            return self._df._with(operators.grouped(relation, grouping, self._sets, keys + items))
+        return self._df._apply(self._aggregated, nodes)
+
+    def _aggregated(
+        self, relation: Relation, nodes: Sequence[syntax.Node], context: Context
+    ) -> Relation:
+        keys = Resolver(relation, context).select(self._keys)
+        items = Resolver(relation, context).select(nodes)
+        if self._pivot:
+            items = _pivoted(items, self._pivot, Resolver(relation, context))
+        return operators.grouped(
+            relation, [key.expression for key in keys], self._sets, keys + items
+        )
 
     def count(self) -> "DataFrame":
         return self.agg(invoke("count", lit(1)).alias("count"))

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.execution import Executor
     from rayrdd.sql.readwriter import DataFrameReader
+    from rayrdd.sql.tvf import TableValuedFunction
     from rayrdd_dataframe.analyzer.resolver import Context
     from rayrdd_dataframe.sources import Source
 
-_UNSUPPORTED = ("dataSource", "readStream", "streams", "tvf", "udf", "udtf", "profile")
+_UNSUPPORTED = ("dataSource", "readStream", "streams", "udf", "udtf", "profile")
 
 
 class Builder:
@@ -178,6 +179,13 @@ class SparkSession:
         from rayrdd.sql.readwriter import DataFrameReader
 
         return DataFrameReader(self)
+
+    @property
+    def tvf(self) -> "TableValuedFunction":
+        """Generators as tables, such as `spark.tvf.explode(column)`."""
+        from rayrdd.sql.tvf import TableValuedFunction
+
+        return TableValuedFunction(self)
 
     @cached_property
     def catalog(self) -> "Catalog":

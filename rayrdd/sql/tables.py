@@ -1,8 +1,8 @@
 """Sources that the session holds: local tables, RDDs of rows, and cached results."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -60,15 +60,15 @@ class LocalTable(Stored):
         )
 
 
-class RowSource(BatchSource):
-    """An RDD of Python rows. They are read by `read_as`, whose names `schema` may replace."""
+class RddSource(BatchSource):
+    """An RDD of physical record batches, which `compute` makes when a query first needs it."""
 
     def __init__(
-        self, rdd: RDD[Any], schema: T.StructType, read_as: T.StructType, verify: bool
+        self, schema: T.StructType, compute: Callable[[], RDD[Any]], partitions: int
     ) -> None:
         self.schema = schema
-        self._rdd = rdd.mapPartitions(partial(_to_batches, read_as, verify))
-        self._rdd._seal()
+        self._compute = functools.cache(compute)
+        self._partitions = partitions
 
     @property
     def description(self) -> str:
@@ -84,10 +84,10 @@ class RowSource(BatchSource):
 
     @property
     def partitions(self) -> int:
-        return self._rdd.getNumPartitions()
+        return self._partitions
 
     def batches(self, columns: Sequence[int], parts: int | None) -> RDD[Any]:
-        return self._rdd.map(methodcaller("select", columns))
+        return self._compute().map(methodcaller("select", columns))
 
 
 class Result(Stored):
@@ -110,7 +110,11 @@ class Result(Stored):
 
     @property
     def description(self) -> str:
-        return "InMemoryTable"
+        return "cache"
+
+    @property
+    def scan_name(self) -> str:
+        return "InMemoryTableScan"
 
     @property
     def rows(self) -> float:
@@ -142,5 +146,5 @@ def _compact(batch: Any) -> Any:
     return pa.ipc.read_record_batch(batch.serialize(), batch.schema)
 
 
-def _to_batches(schema: T.StructType, verify: bool, rows: Iterable[Any]) -> Iterator[Any]:
+def to_batches(schema: T.StructType, verify: bool, rows: Iterable[Any]) -> Iterator[Any]:
     return (to_batch(some, schema, verify) for some in batches(rows))

@@ -21,15 +21,21 @@ def rayrdd_command(program, *settings):
     return [sys.executable, "-m", "rayrdd", "submit", *options, str(HERE / program)]
 
 
-def pyspark_command(program, python=None):
-    """PySpark lives in an environment of its own, and needs Java 17."""
-    if python is None:
-        folder = HERE.parents[1] / ".venv-pyspark"
-        python = str(folder / "bin" / "python")
-        if not (folder / "bin" / "pyspark").exists():
-            print(f"Installing {PYSPARK} into {folder} ...", file=sys.stderr)
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            subprocess.run([python, "-m", "pip", "install", "-q", PYSPARK, "numpy"], check=True)
+def peer_python(name, requirements, given=None):
+    """The Python of a peer's own environment, which is made unless one is `given`."""
+    folder = HERE.parents[1] / f".venv-{name}"
+    python = str(folder / "bin" / "python")
+    if given is None and not (folder / "installed").exists():
+        print(f"Installing {' '.join(requirements)} into {folder} ...", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *requirements], check=True)
+        (folder / "installed").touch()
+    return given or python
+
+
+def pyspark_command(program, given=None):
+    """PySpark needs Java 17."""
+    python = peer_python("pyspark", [PYSPARK, "numpy"], given)
     return ["env", f"PYSPARK_PYTHON={python}", python, str(HERE / program)]
 
 
@@ -95,3 +101,24 @@ def print_table(header, rows):
     widths = [max(map(len, column)) for column in zip(*cells)]
     for first, *rest in cells:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+
+
+@contextlib.contextmanager
+def memory_cap(limit):
+    """A control group below this process's own. Gives the function that moves a child into it."""
+    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
+    version_1 = "memory" in groups
+    parent = f"memory{groups['memory']}" if version_1 else ""
+    group = Path(f"/sys/fs/cgroup/{parent}/rayrdd-bench-{os.getpid()}")
+    group.mkdir()
+    try:
+        (group / ("memory.limit_in_bytes" if version_1 else "memory.max")).write_text(str(limit))
+        yield lambda: (group / "cgroup.procs").write_text(str(os.getpid()))
+        events = (group / ("memory.oom_control" if version_1 else "memory.events")).read_text()
+        kills = dict(map(str.split, events.splitlines()))["oom_kill"]
+        print(
+            f"  capped at {limit // MEGABYTE} MB; the kernel killed {kills} processes", flush=True
+        )
+    finally:
+        with contextlib.suppress(OSError):
+            group.rmdir()

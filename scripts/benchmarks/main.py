@@ -7,17 +7,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+import query_suites
 import rdd_suite
 import resilience_suites
 
 SUITES = {
     "rdd": rdd_suite.run,
+    "tpch": query_suites.tpch,
+    "frames": query_suites.small_frames,
+    "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,
     "beyond-memory": resilience_suites.beyond_memory,
     "wide": resilience_suites.wide_shuffle,
     "churn": resilience_suites.cache_churn,
 }
-DEFAULT_SUITES = ["rdd", "cache"]
+DEFAULT_SUITES = ["rdd", "tpch", "frames", "cache"]
 
 
 def main():
@@ -25,7 +29,7 @@ def main():
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,
-        epilog=f"suites (by default, {' and '.join(DEFAULT_SUITES)}):\n{listing}",
+        epilog=f"suites (by default, {', '.join(DEFAULT_SUITES)}):\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", default=DEFAULT_SUITES)
@@ -37,6 +41,8 @@ def main():
     parser.add_argument(
         "--pyspark-python", help="a Python that has PySpark; by default, one is set up here"
     )
+    parser.add_argument("--sail-python", help="likewise for Sail and tpcgen-cli")
+    parser.add_argument("--tpch-data", help="a folder of TPC-H tables as Parquet, if you have one")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"there is no suite {', '.join(unknown)}")

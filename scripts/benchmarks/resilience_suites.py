@@ -1,11 +1,8 @@
 """rayrdd alone, short of memory."""
 
-import contextlib
 import itertools
-import os
-from pathlib import Path
 
-from harness import MEGABYTE, Program, print_table, rayrdd_command
+from harness import Program, memory_cap, print_table, rayrdd_command
 
 _CAP = 2 << 30
 
@@ -42,7 +39,7 @@ def beyond_memory(options, folder):
     for job in ("sort_by_key", "group_by_key", "join"):
         if options.only and job not in options.only:
             continue
-        with _memory_cap(_CAP) as enter, _start(options, folder, preexec_fn=enter) as program:
+        with memory_cap(_CAP) as enter, _start(options, folder, preexec_fn=enter) as program:
             expected = program.ask("expected")["answer"]
             result, peak = program.ask_watching_memory(job)
         verdict = "right" if result["answer"] == expected else "WRONG"
@@ -68,24 +65,3 @@ def cache_churn(options, folder):
             rows.append([rounds, program.memory(whole_tree=False), program.memory()])
     print_table(["rounds", "driver MB", "all processes MB"], rows)
     return True
-
-
-@contextlib.contextmanager
-def _memory_cap(limit):
-    """A control group below this process's own. Gives the function that moves a child into it."""
-    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
-    version_1 = "memory" in groups
-    parent = f"memory{groups['memory']}" if version_1 else ""
-    group = Path(f"/sys/fs/cgroup/{parent}/rayrdd-bench-{os.getpid()}")
-    group.mkdir()
-    try:
-        (group / ("memory.limit_in_bytes" if version_1 else "memory.max")).write_text(str(limit))
-        yield lambda: (group / "cgroup.procs").write_text(str(os.getpid()))
-        events = (group / ("memory.oom_control" if version_1 else "memory.events")).read_text()
-        kills = dict(map(str.split, events.splitlines()))["oom_kill"]
-        print(
-            f"  capped at {limit // MEGABYTE} MB; the kernel killed {kills} processes", flush=True
-        )
-    finally:
-        with contextlib.suppress(OSError):
-            group.rmdir()

@@ -5,9 +5,9 @@ import sys
 import time
 
 
-def serve(jobs):
+def serve(jobs, to_json=lambda answer: answer):
     for line in sys.stdin:
         started = time.perf_counter()
         answer = jobs[line.strip()]()
         seconds = time.perf_counter() - started
-        print(json.dumps({"seconds": seconds, "answer": answer}), flush=True)
+        print(json.dumps({"seconds": seconds, "answer": to_json(answer)}), flush=True)

@@ -235,11 +235,9 @@ def test_what_cannot_be_exact_is_refused(text: str) -> None:
         resolve(text)
 
 
-@pytest.mark.xfail(reason="Outside a window, the kernel must render IGNORE NULLS as a FILTER.")
 def test_last_that_ignores_nulls() -> None:
     assert_gives("last(n, true)", "int", [7])
 
 
-@pytest.mark.xfail(reason="The analyzer takes the function's own DISTINCT for the user's.")
 def test_a_set_over_a_window() -> None:
     assert_gives("collect_set(n) OVER (ORDER BY i)", "array<int>", [[], [5], *[[5, 7]] * 3])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 from rayrdd_dataframe import logic, syntax
 from rayrdd_dataframe import types as T
@@ -15,6 +16,7 @@ from rayrdd_dataframe.expressions import (
     PARTITION_INDEX,
     ROW_INDEX,
     TRUE,
+    Aggregate,
     Attribute,
     Expr,
     Literal,
@@ -24,6 +26,7 @@ from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import common_type
 from rayrdd_dataframe.functions.registry import apply
 from rayrdd_dataframe.plan import (
+    Extend,
     Generate,
     GroupBy,
     Item,
@@ -80,6 +83,23 @@ def join(
     rest = [one for one in lefts.fields + rights.fields if one not in keys]
     hidden = (*keys, *lefts.hidden, *rights.hidden)
     return both.then(plan, [*merged, *rest], hidden=hidden, earlier=None)
+
+
+def side_by_side(left: Relation, right: Relation) -> Relation:
+    """The columns of both, where they differ only in what they have computed from one plan."""
+    ours = [left.plan]
+    while isinstance(last := ours[-1], Extend):
+        ours.append(last.child)
+    steps, base = [], right.plan
+    while isinstance(base, Extend) and base not in ours:
+        steps.append(base.items)
+        base = base.child
+    if base not in ours:
+        raise AnalysisException(
+            "zip needs two selections from one DataFrame.", "ZIP_PLANS_NOT_MERGEABLE"
+        )
+    plan = reduce(extended, reversed(steps), left.plan)
+    return left.then(plan, left.fields + right.fields, ancestors=left.lineage | right.lineage)
 
 
 def set_operation(
@@ -189,7 +209,7 @@ def _counted(
         Project(plan, (*items, *(named(Literal(int(at == side), long)) for at in (0, 1))))
         for side, (plan, items) in enumerate(zip(plans, sides))
     )
-    sums = tuple(named(apply("sum", tally)) for tally in tallies)
+    sums = tuple(named(Aggregate("sum", (tally,), long, merge="sum({0})")) for tally in tallies)
     grouped = GroupBy(Union(inputs, columns + tallies), passing(columns), sums)
     times = "least({0}, {1})" if operator == "intersect" else "{0} - {1}"
     repeats = call("repeats", f"range({times})", T.ArrayType(long), sums[0][0], sums[1][0])

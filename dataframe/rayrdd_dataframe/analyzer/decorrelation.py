@@ -103,7 +103,7 @@ def _matching(test: Membership) -> Plan:
 
 
 def _undecided(test: Membership) -> list[Plan]:
-    """Plans that have rows where a null leaves it unknown whether the values are in the subquery."""
+    """Plans that have rows if a null leaves it unknown whether the values are in the subquery."""
     if len(test.values) == 1:
         nullable = [one for one in (*test.columns, *test.values) if one.nullable]
         return [Filter(test.plan, logic.is_null(one)) for one in nullable]
@@ -124,7 +124,7 @@ def _join_one(outer: Plan, subquery: Subquery) -> tuple[Plan, Expr]:
     if not isinstance(core, GroupBy) or core.keys:
         return _join_at_most_one(outer, inner, value)
     if not core.outer_references:
-        return Join(outer, core), formula
+        return Join(outer, inner), value
     # An outer row that matches nothing gets nulls, where the aggregates of no rows belong.
     grouped, ties = _group_by_ties(core, outer)
     return Join(outer, grouped, "left", logic.all_of(ties)), formula.substitute(_when_empty(core))

@@ -21,17 +21,13 @@ def resolve(
     resolve_bound: Callable[[syntax.Node], Expr],
 ) -> tuple[tuple[SortKey, ...], Frame | None, str]:
     """The order and frame for the kernel, and the frame as a column's name shows it."""
-    if any(function.distinct for function in functions):
-        raise AnalysisException(
-            "A window function cannot be DISTINCT.", "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED"
-        )
     if any(function.needs_window for function in functions):
         if not order:
             raise AnalysisException(
                 "This window function needs an ordered window. Add ORDER BY, or orderBy().",
                 "WINDOW_FUNCTION_FRAME_NOT_ORDERED",
             )
-        return order, None, _text(Frame("rows", None, 0))
+        return order, None, _text(_implied_frame(functions[0]))
     if written is None:
         frame = Frame("range", None, 0) if order else Frame("rows", None, None)
         return order, frame, _text(frame)
@@ -52,12 +48,26 @@ def resolve(
     return order, frame, _text(frame)
 
 
+def _implied_frame(function: Aggregate) -> Frame:
+    """The frame that Spark prints for a function that takes none."""
+    if function.function in ("lag", "lead"):
+        step = function.arguments[1] if len(function.arguments) > 1 else None
+        rows = step.value if isinstance(step, Literal) else 1
+        offset = -rows if function.function == "lag" else rows
+        return Frame("rows", offset, offset)
+    return Frame("range" if function.function == "cume_dist" else "rows", None, 0)
+
+
 def _offset(
     node: syntax.Node | None, resolve_bound: Callable[[syntax.Node], Expr]
 ) -> Literal | None:
     if node is None:
         return None
-    if isinstance(node, syntax.Call) and node.name == "negative":
+    if (
+        isinstance(node, syntax.Call)
+        and node.name in ("negative", "-")
+        and len(node.arguments) == 1
+    ):
         inner = _offset(node.arguments[0], resolve_bound)
         return Literal(-inner.value, inner.type) if inner else None
     bound = resolve_bound(node)

@@ -1,6 +1,7 @@
 """Column names: reading them from text, and the ones that Spark generates."""
 
 import datetime
+import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
@@ -79,6 +80,8 @@ def written_name(node: syntax.Node, known: Mapping[syntax.Node, str] | None = No
         case syntax.Order(child, ascending, nulls_first):
             nulls = "FIRST" if nulls_first else "LAST"
             return f"{text(child)} {'ASC' if ascending else 'DESC'} NULLS {nulls}"
+        case syntax.Outer(child):
+            return text(child)
         case syntax.Over():
             return over_name(node, "", known)
         case syntax.Subquery(kind):
@@ -119,9 +122,18 @@ def _constant(node: syntax.Constant) -> str:
             return f"X'{value.hex().upper()}'"
         case datetime.date():
             return f"{'TIMESTAMP' if isinstance(value, datetime.datetime) else 'DATE'} '{value}'"
+        case float() if not (value == 0 or 1e-3 <= abs(value) < 1e7):
+            return _java_notation(value)
         case Decimal():
             return f"{value:f}"
     return str(value)
+
+
+def _java_notation(value: float) -> str:
+    if not math.isfinite(value):
+        return str(Decimal(value))
+    digits, _, exponent = f"{Decimal(repr(value)).normalize():E}".partition("E")
+    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
 
 
 def _interval(value: int, kind: T.DayTimeIntervalType | T.YearMonthIntervalType) -> str:

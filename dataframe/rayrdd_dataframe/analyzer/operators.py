@@ -7,7 +7,7 @@ from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import selection
 from rayrdd_dataframe.analyzer.relation import Aggregation, Field, Relation
-from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected
+from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected, sort_key_of
 from rayrdd_dataframe.errors import AnalysisException
 from rayrdd_dataframe.expressions import Aggregate, Expr, Literal, SortKey
 from rayrdd_dataframe.functions.coercion import unify
@@ -90,7 +90,7 @@ def filter_rows(relation: Relation, node: syntax.Node, context: Context) -> Rela
 
 
 def sort(
-    relation: Relation, nodes: Sequence[syntax.Node], context: Context, within_partitions: bool
+    relation: Relation, nodes: Sequence[syntax.Node], within_partitions: bool, context: Context
 ) -> Relation:
     return sorted_by(relation, _sort_keys(relation, nodes, context), within_partitions)
 
@@ -177,14 +177,14 @@ def _sort_keys(relation: Relation, nodes: Sequence[syntax.Node], context: Contex
     for node in Resolver(relation, context).expand(nodes):
         order = node if isinstance(node, syntax.Order) else syntax.Order(node)
         value = _resolve_reaching_back(relation, order.child, context, Resolver.resolve)
-        keys.append(SortKey(value, order.ascending, order.nulls_first))
+        keys.append(sort_key_of(value, order))
     return keys
 
 
 def _resolve_reaching_back(
     relation: Relation, node: syntax.Node, context: Context, how: Any
 ) -> Expr:
-    """After a grouping, a filter or sort may repeat its keys and aggregates as they were written."""
+    """After a grouping, a filter or sort may repeat its keys and aggregates as written."""
     problem: AnalysisException | None = None
     try:
         resolved: Expr = how(Resolver(relation, context, reaches_back=True), node)

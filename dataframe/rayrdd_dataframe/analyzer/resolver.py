@@ -13,12 +13,18 @@ from rayrdd_dataframe.analyzer.naming import column_name, over_name, quoted, wri
 from rayrdd_dataframe.analyzer.pending import GroupingMask, Membership, Subquery
 from rayrdd_dataframe.analyzer.relation import Field, Relation, has_qualifier
 from rayrdd_dataframe.errors import AnalysisException
-from rayrdd_dataframe.expressions import Aggregate, Expr, Literal, SortKey, Windowed
+from rayrdd_dataframe.expressions import TRUE, Aggregate, Expr, Literal, SortKey, Windowed
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, unify
 from rayrdd_dataframe.functions.collections import extract, make_struct
 from rayrdd_dataframe.functions.generators import Generator
+from rayrdd_dataframe.functions.nested_order import ordering_key, require_orderable
 from rayrdd_dataframe.functions.registry import lookup
+from rayrdd_dataframe.queries import Query
+
+
+class OuterReference(AnalysisException):
+    """A DataFrame that raises this can be analyzed only once it is another's subquery."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Resolver:
 
     def sort_key(self, node: syntax.Node) -> SortKey:
         order = node if isinstance(node, syntax.Order) else syntax.Order(node)
-        return SortKey(self.resolve(order.child), order.ascending, order.nulls_first)
+        return sort_key_of(self.resolve(order.child), order)
 
     def expand(self, nodes: Iterable[syntax.Node]) -> list[syntax.Node]:
         """`nodes` with each star written out."""
@@ -118,6 +124,10 @@ class Resolver:
                 return extract(container, self.resolve(key))
             case syntax.Alias(child):
                 return self.resolve(child)
+            case syntax.Outer(child):
+                if self.context.outer is None:
+                    raise OuterReference("A column marked outer() needs a query around this one.")
+                return self.context.outer.resolve(child)
             case syntax.Over():
                 return self._over(node)
             case syntax.Subquery():
@@ -271,6 +281,10 @@ class Resolver:
                 f"{self._text(node.function)} is not an aggregate or a window function.",
                 "UNSUPPORTED_EXPR_FOR_WINDOW",
             )
+        if isinstance(node.function, syntax.Call) and node.function.distinct:
+            raise AnalysisException(
+                "A window function cannot be DISTINCT.", "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED"
+            )
         partition = tuple(map(self.resolve, node.partition))
         order = tuple(map(self.sort_key, node.order))
         functions = [one for one in own if isinstance(one, Aggregate)]
@@ -281,11 +295,9 @@ class Resolver:
         )
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
-        if isinstance(node.query, Relation):
-            inner = node.query.renewed()
-        else:
-            outer = Resolver(self.relation, self.context)
-            inner = self.context.analyze(node.query, replace(self.context, outer=outer))
+        context = replace(self.context, outer=Resolver(self.relation, self.context))
+        is_sql = isinstance(node.query, Query)
+        inner = context.analyze(node.query, context) if is_sql else node.query(context).renewed()
         if node.kind == "exists":
             return Subquery(inner.plan)
         wanted = len(node.values) or 1
@@ -310,8 +322,9 @@ class _Resolved(syntax.Node):
     field: Field
 
 
-def as_node(one: Field) -> syntax.Node:
-    return _Resolved(one)
+def sort_key_of(value: Expr, order: syntax.Order) -> SortKey:
+    require_orderable(value.type)
+    return SortKey(ordering_key(value), order.ascending, order.nulls_first)
 
 
 def aggregates_in(expressions: Iterable[Expr]) -> set[Expr]:
@@ -323,6 +336,8 @@ def restricted(aggregate: Expr, distinct: bool, conditions: list[Expr]) -> Expr:
     assert isinstance(aggregate, Aggregate)
     conditions = [*conditions, aggregate.filter] if aggregate.filter else conditions
     only = logic.all_of(conditions) if conditions else None
+    if distinct and not aggregate.arguments:  # count(DISTINCT constant)
+        aggregate = replace(aggregate, function="count", arguments=(TRUE,))
     return replace(aggregate, distinct=distinct or aggregate.distinct, filter=only)
 
 

@@ -103,7 +103,7 @@ def generate(plan: Plan, generator: Generator, names: Sequence[str]) -> tuple[Pl
 def aggregate(
     plan: Plan, keys: Sequence[Expr], sets: GroupingSets | None, outputs: Sequence[Expr]
 ) -> tuple[Plan, list[Expr], dict[Expr, Expr]]:
-    """Group `plan`. Returns the outputs over its result, and the column of each key and aggregate."""
+    """Group `plan`. Returns the outputs over its result, and each key's and aggregate's column."""
     if is_aggregating(keys):
         raise AnalysisException("A grouping key cannot be an aggregate.", "GROUP_BY_AGGREGATE")
     found = (one for output in outputs if output.has_aggregate for one in output.walk())

@@ -7,7 +7,7 @@ from rayrdd_dataframe import queries, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import combining, operators, selection
 from rayrdd_dataframe.analyzer.relation import Relation
-from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected
+from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected, sort_key_of
 from rayrdd_dataframe.builtin_sources import Range, Values
 from rayrdd_dataframe.errors import AnalysisException, unsupported
 from rayrdd_dataframe.expressions import Expr, Literal, SortKey, references_of
@@ -220,7 +220,7 @@ def _order(
             values = [item.expression for item in items]
         else:
             values = [_by_position(node, items, "ORDER") or resolver.resolve(node)]
-        keys += [SortKey(value, order.ascending, order.nulls_first) for value in values]
+        keys += [sort_key_of(value, order) for value in values]
     return keys
 
 

@@ -1,12 +1,11 @@
 """Functions that take dates and timestamps apart, move them and round them."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
-from rayrdd_dataframe.expressions import TRUE, Expr, Literal, call
+from rayrdd_dataframe.expressions import NOW, TRUE, Expr, Literal, call
 from rayrdd_dataframe.functions import time_conversions  # noqa: F401
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
@@ -232,7 +231,7 @@ def _to_utc_timestamp(instant: Expr, zone: Expr) -> Expr:
 
 @function("current_timestamp", "now")
 def _current_timestamp() -> Expr:
-    return Literal(datetime.now(UTC).replace(tzinfo=None), _TIMESTAMP)
+    return NOW
 
 
 @function("current_date", "curdate", display=with_defaults("current_date"))

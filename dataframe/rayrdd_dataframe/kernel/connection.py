@@ -20,7 +20,7 @@ from rayrdd_dataframe.kernel.statements import Statement
 
 _BATCH_ROWS = 122_880
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] ([^\n]*)")
-_OVERFLOW = re.compile(r"Overflow in|out of range|Could not (cast|convert) .*(DECIMAL|HUGEINT)")
+_OVERFLOW = re.compile(r"Overflow [io]n|out of range|Could not (cast|convert) .*(DECIMAL|HUGEINT)")
 _CLASS_OF_CONDITION = {
     "ARITHMETIC_OVERFLOW|DIVIDE_BY_ZERO|REMAINDER_BY_ZERO|CAST_OVERFLOW|NUMERIC_VALUE|INTERVAL_": (
         errors.ArithmeticException
@@ -74,7 +74,7 @@ def execute(
     if not _running:  # Settings are the process's, so one statement that feeds another keeps them.
         _configure(resources, reorder_joins=not inputs)
     for function in statement.functions:
-        _register(function)
+        register(function)
     raised: list[BaseException] = []
     schema = schema_of(statement.outputs)
     with contextlib.closing(cursor()) as connection:
@@ -138,7 +138,8 @@ def _configure(resources: Resources, reorder_joins: bool) -> None:
             _applied[name] = value
 
 
-def _register(function: ArrowFunction) -> None:
+def register(function: ArrowFunction) -> None:
+    """Let SQL in this process call `function`."""
     if function.name not in _registered:
         parameters = [duckdb.sqltype(duckdb_type(kind)) for kind in function.parameters]
         result = duckdb.sqltype(duckdb_type(function.result))
@@ -157,7 +158,11 @@ def _translated(error: Exception) -> BaseException:
     if found := _CONDITION.search(first_line):
         condition, message = found.groups()
     elif _OVERFLOW.search(first_line):
-        condition, message = "ARITHMETIC_OVERFLOW", first_line.partition("Error: ")[2] or first_line
+        is_decimal = re.search("Overflow in .*DECIMAL", first_line) and "SUM" not in first_line
+        condition = (
+            "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION" if is_decimal else "ARITHMETIC_OVERFLOW"
+        )
+        message = first_line.partition("Error: ")[2] or first_line
     else:
         return QueryError(errors.QueryExecutionException(first_line))
     kinds = (kind for names, kind in _CLASS_OF_CONDITION.items() if re.match(names, condition))

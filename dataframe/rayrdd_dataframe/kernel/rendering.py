@@ -7,9 +7,11 @@ from collections import Counter
 from decimal import Decimal
 from functools import lru_cache
 
+from rayrdd_dataframe import settings
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.expressions import (
+    NOW,
     Aggregate,
     Attribute,
     Call,
@@ -54,6 +56,8 @@ def render(expression: Expr) -> str:
             return literal(value, kind)
         case Call(name="and" | "or") if any(one.can_fail for one in expression.arguments[1:]):
             return _short_circuit(expression)
+        case Call() if expression == NOW:
+            return literal(settings.current().now, NOW.type)
         case Call():
             return _fill(expression)
         case Aggregate():
@@ -123,8 +127,10 @@ def _aggregate(aggregate: Aggregate, window: str) -> str:
             f"CASE WHEN {condition} THEN {text} END" if argument.can_fail else text
             for argument, text in zip(aggregate.arguments, arguments)
         ]
+    if aggregate.ignore_nulls and not window:  # DuckDB has IGNORE NULLS for windows alone.
+        condition = f"{arguments[0]} IS NOT NULL AND {condition or True}"
     inside = "DISTINCT " * aggregate.distinct + ", ".join(arguments)
-    inside += " IGNORE NULLS" * aggregate.ignore_nulls
+    inside += " IGNORE NULLS" * (aggregate.ignore_nulls and bool(window))
     only = f" FILTER (WHERE {condition})" if condition else ""
     return f"{aggregate.function}({inside}){only}{window}"
 

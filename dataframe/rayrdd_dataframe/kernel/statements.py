@@ -8,7 +8,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Call, Expr
 from rayrdd_dataframe.kernel.rendering import column, render, sort_key
-from rayrdd_dataframe.optimizer.estimates import equalities
+from rayrdd_dataframe.optimizer.estimates import FEW_ROWS, equalities, rows
 from rayrdd_dataframe.plan import (
     Filter,
     Generate,
@@ -86,13 +86,13 @@ class Rendered:
                 selected = _list(keys + aggregates) or _NO_COLUMNS
                 return f"SELECT {selected} FROM {self._from(child)} GROUP BY {positions}"
             case Sort(child, keys):
-                order = ", ".join(sort_key(key) for key in keys)
+                order = ", ".join(map(sort_key, keys))
                 return f"FROM {self._from(child)} ORDER BY {order}"
             case Limit(child, count, offset):
-                rows = (
+                source = (
                     self._query(child) if isinstance(child, Sort) else f"FROM {self._from(child)}"
                 )
-                return f"{rows} LIMIT {'ALL' if count is None else count} OFFSET {offset}"
+                return f"{source} LIMIT {'ALL' if count is None else count} OFFSET {offset}"
             case Union(inputs, attributes):
                 branches = " UNION ALL ".join(f"({self._query(one)})" for one in inputs)
                 return f"FROM ({branches}) t({', '.join(map(column, attributes)) or 'nothing'})"
@@ -107,7 +107,10 @@ class Rendered:
             test = f"EXISTS (FROM {right} WHERE {_join_condition(plan)})"
             return f"SELECT *, {test} AS {column(plan.mark)} FROM {left}"
         if plan.kind == "inner" and plan.condition == TRUE:
-            return f"FROM {left}, {right}"
+            # DuckDB varies its left side fastest, where Spark and a reader expect the right to.
+            return (
+                f"FROM {right}, {left}" if rows(plan.left) <= FEW_ROWS else f"FROM {left}, {right}"
+            )
         return f"FROM {left} {plan.kind} JOIN {right} ON {_join_condition(plan)}"
 
 

@@ -20,6 +20,8 @@ from rayrdd_dataframe.plan import (
     Union,
 )
 
+#: So few that their order is worth more to whoever looks at them than any speed is.
+FEW_ROWS = 1000
 _UNKNOWN_SHARE = 0.25
 _EQUAL_SHARE = 0.1
 _rows: "weakref.WeakKeyDictionary[Plan, float]" = weakref.WeakKeyDictionary()

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe.expressions import Expr
-from rayrdd_dataframe.optimizer.estimates import equalities, rows
+from rayrdd_dataframe.optimizer.estimates import FEW_ROWS, equalities, rows
 from rayrdd_dataframe.plan import Join, Plan, filtered
 
 # Beyond this the search, which is cubic, takes longer than it could save.
@@ -52,5 +52,5 @@ def _join(a: Plan, b: Plan, conditions: Sequence[Expr]) -> Join:
     usable = [one for one in within if not one.can_fail]
     if not equalities(logic.all_of(usable), a, b):
         usable += [one for one in within if one.can_fail and equalities(one, a, b)]
-    left, right = (a, b) if rows(a) >= rows(b) else (b, a)
+    left, right = (b, a) if rows(b) > max(rows(a), FEW_ROWS) else (a, b)
     return Join(left, right, "inner", logic.all_of(usable))

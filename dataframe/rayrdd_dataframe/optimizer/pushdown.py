@@ -6,6 +6,7 @@ from dataclasses import replace
 from rayrdd_dataframe import logic
 from rayrdd_dataframe.expressions import TRUE, Attribute, Call, Expr, Windowed
 from rayrdd_dataframe.optimizer.join_order import order_joins, place_semi_join
+from rayrdd_dataframe.optimizer.reduction import reduce_aggregates
 from rayrdd_dataframe.plan import (
     Broadcast,
     Filter,
@@ -90,7 +91,7 @@ def _into_inner_joins(plan: Join, conditions: Sequence[Expr]) -> Plan:
         # What can fail must not meet the rows that the join would have dropped.
         home = None if condition.can_fail else next(homes, None)
         (shared if home is None else local[home]).append(condition)
-    return order_joins(list(map(push_filters, leaves, local)), shared)
+    return order_joins(reduce_aggregates(list(map(push_filters, leaves, local)), shared), shared)
 
 
 def _flatten(plan: Plan) -> tuple[list[Plan], list[Expr]]:

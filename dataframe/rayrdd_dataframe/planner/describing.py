@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.expressions import TRUE
+from rayrdd_dataframe.expressions import TRUE, Attribute
 from rayrdd_dataframe.optimizer import estimates
 from rayrdd_dataframe.plan import (
     Computing,
@@ -31,13 +31,15 @@ class Describer(Backend):
         self._stages: list[str] = []
 
     def text(self, last: Fragment) -> str:
-        self.run(last)
-        return "\n".join(self._stages)
+        """The last stage, and then those that feed it, each with its number of tasks."""
+        earlier = self._stages[::-1]
+        return "\n".join([f"{tree(last.plan)}\n(the last stage: {_tasks(last)})\n", *earlier])
 
     def run(self, fragment: Fragment, destination: str = "") -> Dataset:
         name = f"stage {len(self._stages)}"
-        tasks = f"{fragment.width} task{'s' * (fragment.width != 1)}"
-        self._stages.append(f"{name.title()}: {tasks}{destination}\n{tree(fragment.plan)}\n")
+        self._stages.append(
+            f"{name.title()}: {_tasks(fragment)}{destination}\n{tree(fragment.plan)}\n"
+        )
         return name
 
     def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
@@ -70,13 +72,16 @@ class Describer(Backend):
 
 
 def tree(plan: Plan) -> str:
-    return "\n".join(_lines(plan, "+- ", "   "))
+    return "\n".join(_lines(plan, "", ""))
+
+
+def _tasks(fragment: Fragment) -> str:
+    return f"{fragment.width} task{'s' * (fragment.width != 1)}"
 
 
 def _lines(plan: Plan, first: str, rest: str) -> Iterator[str]:
-    is_plumbing = isinstance(plan, Project) and all(not value.children for _, value in plan.items)
-    if is_plumbing and first != "+- ":
-        yield from _lines(plan.children[0], first, rest)
+    if isinstance(plan, Project) and all(isinstance(value, Attribute) for _, value in plan.items):
+        yield from _lines(plan.child, first, rest)  # It only picks or renames columns.
         return
     yield first + _line(plan)
     for child in plan.children:
@@ -93,7 +98,7 @@ def _line(plan: Plan) -> str:
             origin = (
                 f" from {source.dataset}" if isinstance(source, Feed) and source.dataset else ""
             )
-            return f"Scan {source.description}{origin} [{', '.join(map(str, attributes))}]"
+            return f"{source.scan_name}{origin} [{', '.join(map(str, attributes))}]"
         case Computing(_, items):
             return f"{name} {_items(items)}"
         case GroupBy(_, keys, aggregates):

@@ -12,6 +12,7 @@ from rayrdd_dataframe.expressions import (
     Aggregate,
     Attribute,
     Expr,
+    SortKey,
     Windowed,
     call,
     references_of,
@@ -44,7 +45,7 @@ from rayrdd_dataframe.sources import KernelSource
 
 
 class Planner:
-    """`shown` says that a plan's partitions can be seen, and so must be the ones Spark would have."""
+    """`shown` says that users can see a plan's partitions, which must then be Spark's."""
 
     def __init__(self, backend: Backend, sizing: Sizing) -> None:
         self._backend = backend
@@ -80,8 +81,12 @@ class Planner:
                 )
             case GroupBy(child):
                 return self._group(plan, self._place(child, references_of(plan.expressions), False))
-            case Window(child, ((_, Windowed(partition=keys)), *_)):
-                return replace(_above(plan, self._cluster(placed(child), keys)), ordered=False)
+            case Window(child, ((_, Windowed(partition=keys, order=order)), *_)):
+                windowed = _above(plan, self._cluster(placed(child), keys))
+                if (keys or order) and estimates.rows(child) <= estimates.FEW_ROWS:
+                    # Spark leaves rows sorted this way, and few enough to look at are cheap to sort.
+                    windowed = _above(Sort(plan, (*map(SortKey, keys), *order)), windowed)
+                return replace(windowed, ordered=False)
             case Limit(Sort(child, keys, False) as order, count) if count is not None:
                 inner = self._place(
                     child, (needed | references_of(order.expressions)) & child.provides, False
@@ -116,7 +121,7 @@ class Planner:
         if isinstance(source, KernelSource):
             return Fragment(plan, parts or source.partitions)
         dataset, width = self._backend.open(source, plan.columns, parts)
-        feed = Feed(dataset, plan, width, source.rows, estimates.size(plan), source.description)
+        feed = Feed(dataset, plan, width, source.rows, estimates.size(plan), source.scan_name)
         return Fragment(Scan(feed, plan.output, tuple(range(len(plan.output)))), width)
 
     def _prune_files(self, plan: Scan, condition: Expr) -> Scan:

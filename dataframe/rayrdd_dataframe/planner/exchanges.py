@@ -52,7 +52,7 @@ class Exchanges:
         return waves * self.backend.slots
 
     def buckets_for(self, size: float) -> int:
-        """More than there will be partitions, so that those can be cut to the sizes that turn up."""
+        """More than there will be partitions, which can then be cut to the sizes that turn up."""
         if self.sizing.forced or self.backend.nodes <= 1:
             return self.sizing.forced or 1
         return _BUCKETS_PER_PARTITION * max(self.width_for(size), self.backend.slots)
@@ -95,8 +95,13 @@ class Exchanges:
             return self.gather(fragment)
         parts = ", ".join(f"{{{at}}}, '{direction(key)}'" for at, key in enumerate(keys))
         values = [key.expression for key in keys]
+        # The last part is text, because DuckDB packs a key of short numbers into an integer.
         encoded = call(
-            "sort_key", f"create_sort_key({parts})", T.BinaryType(), *values, strict=False
+            "sort_key",
+            f"create_sort_key({parts}, 'x', 'ASC NULLS FIRST')",
+            T.BinaryType(),
+            *values,
+            strict=False,
         )
         bucket = _search(encoded, self._bounds(fragment, encoded, count), 0)
         exchanged = self.write(fragment, bucket, count, f"range({', '.join(map(str, keys))})")
@@ -137,9 +142,9 @@ class Exchanges:
     def _bounds(self, fragment: Fragment, key: Expr, count: int) -> list[bytes]:
         """Keys that cut the rows into `count` even ranges, from a sample of each partition."""
         wanted = max(_SAMPLES_PER_RANGE * count // fragment.width, 20)
-        draw = call("draw", "hash({0})", T.LongType(), key)
+        draw = call("draw", "random()", T.DoubleType(), key)
         limit = Literal(wanted, T.IntegerType())
-        sample = named(Aggregate("min_by", (key, draw, limit), T.ArrayType(key.type)))
+        sample = named(Aggregate("min_by", (key, draw, limit), T.ArrayType(T.BinaryType())))
         total = named(Aggregate("count_star", (), T.LongType()))
         found = self.backend.collect(
             replace(fragment, plan=GroupBy(fragment.plan, (), (sample, total)))

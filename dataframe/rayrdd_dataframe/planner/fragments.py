@@ -55,6 +55,10 @@ class Feed(Source):
     def description(self) -> str:
         return self._facts[3]
 
+    @property
+    def scan_name(self) -> str:
+        return self.description
+
 
 @dataclass(frozen=True)
 class Fragment:

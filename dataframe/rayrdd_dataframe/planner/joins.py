@@ -88,7 +88,7 @@ def _shuffled(
 def _split_skew(
     piece: Piece, both: Sequence[Exchanged], copyable: Sequence[int], exchanges: Exchanges
 ) -> list[tuple[Piece, Piece]]:
-    """Share a piece with a hot key among tasks by its writers; each gets all of the other side's."""
+    """Share a hot piece among tasks by its writers; each gets all of the other side's."""
     for copied in copyable:
         skewed = both[1 - copied]
         sizes = [sum(one.get(bucket, 0) for bucket in piece.buckets) for one in skewed.sizes]

@@ -11,7 +11,7 @@ from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.naming import parse_name, quoted
 from rayrdd_dataframe.analyzer.relation import Field, Relation
-from rayrdd_dataframe.analyzer.resolver import Resolver
+from rayrdd_dataframe.analyzer.resolver import Context, OuterReference, Resolver
 from rayrdd_dataframe.errors import unsupported
 
 if TYPE_CHECKING:
@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
 
 _UNSUPPORTED = """
-    asTable dropDuplicatesWithinWatermark lateralJoin mapInArrow mapInPandas mergeInto nearestByJoin
-    observe pandas_api plot withWatermark writeStream writeTo zip
+    asTable dropDuplicatesWithinWatermark mergeInto observe pandas_api plot withWatermark writeStream
+    writeTo
 """
 
 
 class Base:
-    def __init__(self, relation: Relation, session: "SparkSession") -> None:
-        self._relation = relation
+    """One that uses `Column.outer` has only a way to make its relation, from the outer query."""
+
+    def __init__(
+        self, relation: Relation | Callable[[Context], Relation], session: "SparkSession"
+    ) -> None:
+        self._analyzed = relation
         self._session = session
 
     @property
@@ -74,7 +78,7 @@ class Base:
         raise PySparkTypeError(f"A DataFrame cannot be indexed by {item!r}.", "NOT_EXPECTED_TYPE")
 
     def __getattr__(self, name: str) -> Column:
-        if name != "_relation" and name in self._relation.names:
+        if name not in ("_analyzed", "_relation") and name in self._relation.names:
             return self._column(quoted(name))
         if name in _UNSUPPORTED.split():
             raise unsupported(f"DataFrame.{name}")
@@ -98,13 +102,25 @@ class Base:
     def _frame(self) -> "DataFrame":
         return cast("DataFrame", self)
 
-    def _with(self, relation: Relation) -> "DataFrame":
+    @property
+    def _relation(self) -> Relation:
+        if not isinstance(self._analyzed, Relation):
+            raise OuterReference("This DataFrame uses Column.outer, so it can only be a subquery.")
+        return self._analyzed
+
+    def _within(self, context: Context) -> Relation:
+        return self._analyzed if isinstance(self._analyzed, Relation) else self._analyzed(context)
+
+    def _with(self, relation: Relation | Callable[[Context], Relation]) -> "DataFrame":
         return type(self._frame)(relation, self._session)
 
     def _apply(self, operator: Callable[..., Relation], *arguments: Any) -> "DataFrame":
         """The DataFrame of `operator(relation, *arguments, context)`."""
         with self._session._analyzing() as context:
-            return self._with(operator(self._relation, *arguments, context))
+            try:
+                return self._with(operator(self._relation, *arguments, context))
+            except OuterReference:
+                return self._with(lambda outer: operator(self._within(outer), *arguments, outer))
 
     def _bind(self, one: Field) -> syntax.Bound:
         return syntax.Bound(one.name, one.attribute.id, self._relation.frame)

@@ -85,7 +85,7 @@ class Columns(Base):
         """Under a name that qualifies its columns, as in `col("alias.column")`."""
         if not isinstance(alias, str):
             raise PySparkTypeError("An alias must be a string.", "NOT_EXPECTED_TYPE")
-        return self._with(self._relation.qualified(alias))
+        return self._apply(lambda relation, _: relation.qualified(alias))
 
     def unpivot(
         self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str

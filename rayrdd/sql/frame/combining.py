@@ -1,13 +1,16 @@
 """Joins, set operations and subqueries."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.errors import AnalysisException, PySparkTypeError, SessionNotSameException
 from rayrdd.sql.column import Column, invoke, require_column
 from rayrdd.sql.frame.base import Base
+from rayrdd.sql.window import Window
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe.analyzer import combining
 from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_dataframe.analyzer.resolver import Context, Resolver
 from rayrdd_dataframe.queries import JoinKind, SetOperator
 
 if TYPE_CHECKING:
@@ -36,12 +39,7 @@ class Combining(Base):
 
         >>> orders.join(customers, "customer_id", "left")
         """
-        kind = _JOIN_KINDS.get((how or "inner").lower().replace("_", ""))
-        if kind is None:
-            raise AnalysisException(
-                f"There is no join type {how!r}. Use one of: {', '.join(_JOIN_KINDS)}.",
-                "UNSUPPORTED_JOIN_TYPE",
-            )
+        kind = _join_kind(how)
         given = [] if on is None else list(on) if isinstance(on, list | tuple) else [on]
         using = [one for one in given if isinstance(one, str)]
         condition = None
@@ -53,6 +51,55 @@ class Combining(Base):
 
     def crossJoin(self, other: "DataFrame") -> "DataFrame":
         return self.join(other)
+
+    def lateralJoin(
+        self, other: "DataFrame", on: Column | None = None, how: str | None = None
+    ) -> "DataFrame":
+        """Join each row to what `other` gives for it, through columns marked `outer()`."""
+
+        def join(left: Relation, context: Context) -> Relation:
+            right = other._within(replace(context, outer=Resolver(left, context)))
+            return combining.join(
+                left, right, _join_kind(how), None if on is None else on._node, (), context
+            )
+
+        return self._apply(join)
+
+    def nearestByJoin(
+        self,
+        other: "DataFrame",
+        rankingExpression: Column,
+        numResults: int,
+        mode: str,
+        direction: str,
+        *,
+        joinType: str = "inner",
+    ) -> "DataFrame":
+        """Join each row to the `numResults` rows of `other` that rank best. It is always exact.
+
+        With the direction "distance" the lowest rank best, and with "similarity" the highest.
+        """
+        if (
+            mode not in ("approx", "exact")
+            or direction not in ("distance", "similarity")
+            or numResults < 1
+        ):
+            raise AnalysisException(
+                "nearestByJoin has no such mode, direction or number of results."
+            )
+        if _join_kind(joinType) not in ("inner", "left"):
+            raise AnalysisException(
+                "nearestByJoin is an inner or a left join.", "UNSUPPORTED_JOIN_TYPE"
+            )
+        ours = self._frame.select("*", invoke("monotonically_increasing_id"))
+        ranking = rankingExpression.asc() if direction == "distance" else rankingExpression.desc()
+        place = invoke("row_number").over(Window.partitionBy(ours[-1]).orderBy(ranking))
+        ranked = ours.join(other, rankingExpression.isNotNull(), joinType).select("*", place)
+        return ranked.filter(ranked[-1] <= numResults).drop(ours[-1], ranked[-1])
+
+    def zip(self, other: "DataFrame") -> "DataFrame":
+        """The columns of two DataFrames that were selected from the same rows."""
+        return self._with(combining.side_by_side(self._relation, self._relation_of(other)))
 
     def union(self, other: "DataFrame") -> "DataFrame":
         """The rows of both, repeats included, with columns matched by position."""
@@ -82,11 +129,11 @@ class Combining(Base):
 
     def scalar(self) -> Column:
         """This DataFrame's one value, as a column for another."""
-        return Column(syntax.Subquery("scalar", self._relation))
+        return Column(syntax.Subquery("scalar", self._within))
 
     def exists(self) -> Column:
         """Whether this DataFrame has a row, as a column for another."""
-        return Column(syntax.Subquery("exists", self._relation))
+        return Column(syntax.Subquery("exists", self._within))
 
     def _set_operation(
         self, operator: SetOperator, other: "DataFrame", keep_repeats: bool
@@ -105,3 +152,12 @@ class Combining(Base):
         if other._session.sparkContext is not self._session.sparkContext:
             raise SessionNotSameException("These DataFrames belong to different SparkContexts.")
         return other._relation
+
+
+def _join_kind(how: str | None) -> JoinKind:
+    if kind := _JOIN_KINDS.get((how or "inner").lower().replace("_", "")):
+        return kind
+    raise AnalysisException(
+        f"There is no join type {how!r}. Use one of: {', '.join(_JOIN_KINDS)}.",
+        "UNSUPPORTED_JOIN_TYPE",
+    )

@@ -40,14 +40,14 @@ class Rows(Base):
     where = filter
 
     def limit(self, num: int) -> "DataFrame":
-        return self._with(operators.limit(self._relation, int(num)))
+        return self._apply(lambda relation, _: operators.limit(relation, int(num)))
 
     def offset(self, num: int) -> "DataFrame":
         """Without the first `num` rows."""
         return self._with(operators.limit(self._relation, None, int(num)))
 
     def distinct(self) -> "DataFrame":
-        return self._with(operators.distinct(self._relation))
+        return self._apply(lambda relation, _: operators.distinct(relation))
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
         """The first row for each value of the `subset` columns, or of all of them."""
@@ -65,18 +65,12 @@ class Rows(Base):
 
     def sort(self, *cols: Any, ascending: Any = True) -> "DataFrame":
         """In order. A column is a name, a `Column`, or a position from 1, negative to descend."""
-        with self._session._analyzing() as context:
-            return self._with(
-                operators.sort(self._relation, self._order(cols, ascending), context, False)
-            )
+        return self._apply(operators.sort, self._order(cols, ascending), False)
 
     orderBy = sort
 
     def sortWithinPartitions(self, *cols: Any, ascending: Any = True) -> "DataFrame":
-        with self._session._analyzing() as context:
-            return self._with(
-                operators.sort(self._relation, self._order(cols, ascending), context, True)
-            )
+        return self._apply(operators.sort, self._order(cols, ascending), True)
 
     def groupBy(self, *cols: Any) -> GroupedData:
         """Group the rows, for `agg`, `count` or `pivot`."""

@@ -132,7 +132,7 @@ def _cast(values: pa.Array, source: T.DataType, target: T.DataType, zone: str) -
         return pa.nulls(len(values), arrow_type(target))
     name, sql, functions = _compiled_cast(source, target, zone)
     for function in functions:
-        connection._register(function)
+        connection.register(function)
     with connection.cursor() as cursor:
         cursor.register("uncast", pa.table({name: values}))
         result = cursor.sql(f"SELECT {sql} FROM uncast").to_arrow_table()

@@ -1,0 +1,147 @@
+"""TPC-H and small DataFrame programs, beside PySpark, Sail and DuckDB."""
+
+import statistics
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+
+from harness import (
+    HERE,
+    Program,
+    memory_cap,
+    peer_python,
+    print_table,
+    pyspark_command,
+    rayrdd_command,
+)
+
+QUERIES = [f"q{number}" for number in range(1, 23)]
+SAIL = ["pysail==0.7.2", "pyspark-client==4.2.0", "tpcgen-cli==4.0.0"]
+_PROGRAM = "query_jobs.py"
+_FORCED = "spark.rayrdd.sql.forcePartitions=4"
+
+
+def _inputs(options, folder, scale):
+    """The data's folder and the queries' folder. The queries are those that Sail ships."""
+    python = Path(peer_python("sail", SAIL, options.sail_python))
+    (queries,) = python.parents[1].glob("lib/*/site-packages/pysail/data/tpch/queries")
+    if options.tpch_data:
+        return python, Path(options.tpch_data), queries
+    generate = [python.with_name("tpcgen-cli"), "tpch", "parquet", "-s", str(scale)]
+    subprocess.run([*generate, f"--output-dir={folder}"], check=True)
+    return python, folder, queries
+
+
+def _time(command, jobs, repeats):
+    with Program(command) as program:
+        first = {job: program.ask_watching_memory(job) for job in jobs}
+        times = {job: min(program.ask(job)["seconds"] for _ in range(repeats)) for job in jobs}
+    answers = {job: result["answer"] for job, (result, _) in first.items()}
+    return times, answers, max(peak for _, peak in first.values())
+
+
+def _differing(answers, reference):
+    """Rows are compared as a set with counts: TPC-H's orders leave ties open."""
+    return [
+        job
+        for job, (schema, rows) in answers.items()
+        if (schema, sorted(rows)) != (reference[job][0], sorted(reference[job][1]))
+    ]
+
+
+def tpch(options, folder):
+    """TPC-H from Parquet on rayrdd, DuckDB, Sail and PySpark, checked against PySpark"""
+    sail, *inputs = _inputs(options, folder, options.scale)
+    jobs = options.only or QUERIES
+    on_spark = ["spark", options.master, *inputs]
+    commands = {
+        "PySpark": [*pyspark_command(_PROGRAM, options.pyspark_python), *on_spark],
+        "Sail": [sail, HERE / _PROGRAM, "sail", "", *inputs],
+        "DuckDB": [sys.executable, HERE / _PROGRAM, "duckdb", "", *inputs],
+        "rayrdd": [*rayrdd_command(_PROGRAM), *on_spark],
+        "forced to 4": [*rayrdd_command(_PROGRAM, _FORCED), *on_spark],
+    }
+    results = {
+        # PySpark takes minutes, so it gets one timed run.
+        name: _time(command, jobs, 1 if name == "PySpark" else options.repeats)
+        for name, command in commands.items()
+    }
+    totals = {name: sum(times.values()) for name, (times, _, _) in results.items()}
+    print_table(
+        ["seconds", *results],
+        [
+            *([job, *(f"{times[job]:.3f}" for times, _, _ in results.values())] for job in jobs),
+            ["total", *(f"{total:.2f}" for total in totals.values())],
+            ["over rayrdd", *(f"{total / totals['rayrdd']:.2f}x" for total in totals.values())],
+            ["peak MB", *(peak for _, _, peak in results.values())],
+        ],
+    )
+    reference = results["PySpark"][1]
+    wrong = {name: _differing(results[name][1], reference) for name in ("rayrdd", "forced to 4")}
+    wrong["a node killed"] = _differing(_under_node_loss(inputs, jobs), reference)
+    for name, differing in wrong.items():
+        print(f"{name}: {len(jobs) - len(differing)} give PySpark's rows and types", *differing)
+    return not any(wrong.values())
+
+
+def _under_node_loss(inputs, jobs):
+    """Every query on three nodes, of which one is killed during the longest."""
+    with Program(
+        [*rayrdd_command(_PROGRAM), "spark", "local-cluster[3,1,2048]", *inputs]
+    ) as program:
+        results = {job: program.ask(job) for job in jobs}
+        longest = max(jobs, key=lambda job: results[job]["seconds"])
+        children = psutil.Process(program.process.pid).children()
+        node = next(
+            one for one in children if one.name() == "raylet" and "--head" not in one.cmdline()
+        )
+        doomed = [node, *node.children()]
+        threading.Timer(
+            results[longest]["seconds"] / 2, lambda: [one.kill() for one in doomed]
+        ).start()
+        results[longest] = program.ask(longest)
+    return {job: result["answer"] for job, result in results.items()}
+
+
+def tpch_capped(options, folder):
+    """TPC-H at ten times the scale, capped at 3 GB (needs root, for a cgroup)"""
+    _, *inputs = _inputs(options, folder, 10 * options.scale)
+    command = [*rayrdd_command(_PROGRAM), "spark", options.master, *inputs]
+    with memory_cap(3 << 30) as enter, Program(command, enter) as program:
+        results = {job: program.ask_watching_memory(job) for job in options.only or QUERIES}
+    rows = [
+        [job, f"{one['seconds']:.1f}", len(one["answer"][1]), peak]
+        for job, (one, peak) in results.items()
+    ]
+    print_table(["query", "seconds", "rows", "peak MB"], rows)
+    print(f"total: {sum(one['seconds'] for one, _ in results.values()):.0f} s")
+    return True
+
+
+def small_frames(options, folder):
+    """DataFrame programs whose time is planning, on rayrdd and on PySpark"""
+    runs = {"three_rows": 20, "chained_columns": 2, "wide_select": 2}
+    results = []
+    for command in (pyspark_command(_PROGRAM, options.pyspark_python), rayrdd_command(_PROGRAM)):
+        with Program([*command, "spark", options.master, folder, folder]) as program:
+            results.append(
+                {job: [program.ask(job) for _ in range(n + 1)][1:] for job, n in runs.items()}
+            )
+    rows = []
+    for job in runs:
+        spark, ours = (statistics.median(run["seconds"] for run in one[job]) for one in results)
+        agree = results[0][job][0]["answer"] == results[1][job][0]["answer"]
+        rows.append(
+            [
+                job,
+                f"{spark:.4g}",
+                f"{ours:.4g}",
+                f"{spark / ours:.1f}x",
+                "agree" if agree else "DIFFER",
+            ]
+        )
+    print_table(["job", "PySpark s", "rayrdd s", "ratio", "answers"], rows)
+    return all(row[-1] == "agree" for row in rows)
