@@ -142,4 +142,8 @@ class Explain:
     query: Query
 
 
-Statement = Query | CreateTempView | DropView | Explain
+class ShowTables:
+    pass
+
+
+Statement = Query | CreateTempView | DropView | Explain | ShowTables

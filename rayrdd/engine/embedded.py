@@ -26,6 +26,9 @@ WORKER_VARIABLES = {
     "PYTHONHASHSEED": "0",
     # Smaller objects live in the driver's heap. Ray's 100 KiB lets a shuffle fill that.
     "RAY_max_direct_call_object_size": str(32 << 10),
+    # glibc would hand every block's memory back to the system, and fault the next one's in anew.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 _SYSTEM_CONFIG = {
     "enable_metrics_collection": False,

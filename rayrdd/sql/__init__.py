@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rayrdd.sql.observation import Observation
 from rayrdd.sql.session import SparkSession, SQLContext
 from rayrdd.sql.types import Row
 
@@ -36,6 +37,7 @@ __all__ = [
     "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
+    "Observation",
     "Row",
     "SQLContext",
     "SparkSession",

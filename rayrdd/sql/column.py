@@ -56,7 +56,7 @@ class Column:
         return invoke("=", self, lit(other))
 
     def __ne__(self, other: Any) -> "Column":  # type: ignore[override]
-        return ~(self == other)
+        return ~invoke("=", self, lit(other))
 
     def __neg__(self) -> "Column":
         return invoke("negative", self)
@@ -85,7 +85,9 @@ class Column:
 
     def between(self, lowerBound: Any, upperBound: Any) -> "Column":
         """Whether the value lies from one bound to the other, both included."""
-        return (self >= lowerBound) & (self <= upperBound)
+        return invoke(
+            "and", invoke(">=", self, lit(lowerBound)), invoke("<=", self, lit(upperBound))
+        )
 
     def substr(self, startPos: "int | Column", length: "int | Column") -> "Column":
         """`length` characters from position `startPos`, counted from 1."""
@@ -151,7 +153,7 @@ class Column:
         return f(self)
 
     def outer(self) -> "Column":
-        """This column of the query around a `scalar`, `exists`, `isin` or `lateralJoin` subquery."""
+        """This column of the query around a subquery: see `scalar`, `exists`, `lateralJoin`."""
         return Column(syntax.Outer(self._node))
 
     def __iter__(self) -> Iterator[Any]:

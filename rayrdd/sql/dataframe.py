@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rayrdd.sql.column import Column
 from rayrdd.sql.frame.columns import Columns
 from rayrdd.sql.frame.combining import Combining
 from rayrdd.sql.frame.mapping import Mapping
@@ -11,6 +12,8 @@ from rayrdd.sql.frame.persistence import Persistence
 from rayrdd.sql.frame.reshaping import Reshaping
 from rayrdd.sql.frame.rows import Rows
 from rayrdd.sql.frame.statistics import DataFrameStatFunctions, Statistics
+from rayrdd.sql.observation import Observation
+from rayrdd_dataframe.errors import unsupported
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
@@ -21,6 +24,13 @@ class DataFrame(Columns, Rows, Combining, Reshaping, Missing, Statistics, Persis
     >>> spark.range(10).filter("id % 2 = 0").groupBy().sum().first()
     Row(sum(id)=20)
     """
+
+    def observe(self, observation: Observation, *exprs: Column) -> "DataFrame":
+        """This DataFrame, with aggregates of its rows available from `observation.get`."""
+        if not isinstance(observation, Observation):
+            raise unsupported("observe with a name, for a listener", "Pass an Observation.")
+        observation._watch(self.agg(*exprs))
+        return self
 
     def transform(self, func: Callable[..., "DataFrame"], *args: Any, **kwargs: Any) -> "DataFrame":
         """`func(self, ...)`, so that your own steps can be chained."""

@@ -64,18 +64,19 @@ class Executor:
             fragment = self._last_stage(plan, columns, backend, True)
             return backend.run(replace(fragment, serial=fragment.serial or repeatable))
 
-    def explain(self, relation: Relation, *, extended: bool) -> str:
+    def explain(self, relation: Relation, mode: str = "simple") -> str:
         with self._planning() as backend:
             describer = Describer(backend)
             optimized = self._optimized(relation.plan, relation.attributes)
             last = self._plan(optimized, relation.attributes, describer, False)
-            logical = (
-                {"Analyzed Logical": relation.plan, "Optimized Logical": optimized}
-                if extended
-                else {}
-            )
-            sections = [f"== {name} Plan ==\n{tree(plan)}\n" for name, plan in logical.items()]
-            return "\n".join([*sections, f"== Physical Plan ==\n{describer.text(last)}"])
+            sections = {}
+            if mode == "extended":
+                sections["Parsed Logical"] = "Each call was analyzed as it was made."
+                sections["Analyzed Logical"] = tree(relation.plan)
+            if mode in ("extended", "cost"):
+                sections["Optimized Logical"] = tree(optimized, sized=mode == "cost")
+            sections["Physical"] = describer.text(last)
+            return "\n\n".join(f"== {name} Plan ==\n{text}" for name, text in sections.items())
 
     def cache(self, relation: Relation, level: StorageLevel) -> None:
         if self.cached(relation):

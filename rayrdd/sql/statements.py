@@ -63,12 +63,16 @@ def run(
             case queries.Query():
                 return DataFrame(analyze(statement, context), session)
             case queries.Explain(query):
-                plan = session._executor.explain(analyze(query, context), extended=False)
+                plan = session._executor.explain(analyze(query, context))
                 return session.createDataFrame([(plan,)], "plan string")
             case queries.CreateTempView(name, query, columns, may_replace, is_global):
                 relation = analyze(query, context)
                 relation = operators.renamed(relation, columns) if columns else relation
                 session.catalog._create([GLOBAL] * is_global + [name], relation, may_replace)
+            case queries.ShowTables():
+                rows = [("", table.name, True) for table in session.catalog.listTables()]
+                schema = "namespace string, tableName string, isTemporary boolean"
+                return session.createDataFrame(rows, schema)
             case queries.DropView(parts, if_exists):
                 if not session.catalog._drop(parts) and not if_exists:
                     session.catalog._find(parts)

@@ -142,5 +142,6 @@ def _undecodable(path: str, decoding: Decoding, error: UnicodeError) -> FormatEr
         place = f"{path}, line {number},"
     return FormatError(
         f"{place} is not valid {decoding.encoding} ({getattr(error, 'reason', error)}). Name the "
-        "file's encoding, as in encoding='cp1252' or 'utf-16', or pass errors='replace' to mark the bad bytes"
+        "file's encoding, as in encoding='cp1252' or 'utf-16', or pass errors='replace' to mark "
+        "the bad bytes"
     )

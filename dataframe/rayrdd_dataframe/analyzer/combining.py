@@ -85,6 +85,15 @@ def join(
     return both.then(plan, [*merged, *rest], hidden=hidden, earlier=None)
 
 
+def as_subquery(inner: Relation, context: Context) -> Relation:
+    """`inner` with attributes apart from the outer query's, which may be the same DataFrame."""
+    if context.outer is None:
+        return inner
+    apart, twins = _apart_from(context.outer.relation, inner)
+    own = {id: twin._replace(left_frames=frozenset()) for id, twin in twins.items()}
+    return apart.then(apart.plan, apart.fields, earlier=None, twins={**inner.twins, **own})
+
+
 def side_by_side(left: Relation, right: Relation) -> Relation:
     """The columns of both, where they differ only in what they have computed from one plan."""
     ours = [left.plan]

@@ -120,7 +120,8 @@ def _join_one(outer: Plan, subquery: Subquery) -> tuple[Plan, Expr]:
     core: Plan = inner
     formula: Expr = value
     while isinstance(core, Extend | Project):
-        core, formula = core.child, formula.substitute(dict(core.items))
+        formula = formula.substitute(dict(core.items))
+        core = core.child
     if not isinstance(core, GroupBy) or core.keys:
         return _join_at_most_one(outer, inner, value)
     if not core.outer_references:
@@ -250,9 +251,8 @@ def _one_row_for_each(plan: GroupBy, outer: Plan) -> Tied:
 
 
 def _limit_for_each(plan: Limit, outer: Plan) -> Tied:
-    child, order = plan.child, ()
-    if isinstance(child, Sort):
-        child, order = child.child, child.keys  # type: ignore[assignment]
+    order = plan.child.keys if isinstance(plan.child, Sort) else ()
+    child = plan.child.children[0] if order else plan.child
     wanted = references_of(plan.child.expressions if order else ())
     child, ties, values, keys = _keyed(child, wanted, outer)
     numbering = Aggregate("row_number", (), T.LongType(), nullable=False, needs_window=True)

@@ -1,6 +1,6 @@
 """The operations on one relation that DataFrame calls and SQL clauses share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rayrdd_dataframe import syntax
@@ -182,7 +182,10 @@ def _sort_keys(relation: Relation, nodes: Sequence[syntax.Node], context: Contex
 
 
 def _resolve_reaching_back(
-    relation: Relation, node: syntax.Node, context: Context, how: Any
+    relation: Relation,
+    node: syntax.Node,
+    context: Context,
+    how: Callable[[Resolver, syntax.Node], Expr],
 ) -> Expr:
     """After a grouping, a filter or sort may repeat its keys and aggregates as written."""
     problem: AnalysisException | None = None

@@ -79,7 +79,8 @@ class Relation:
         if fields is not None:
             changes = {"fields": tuple(fields), "earlier": self, "hidden": ()} | changes
         depth = self.depth + (plan is not self.plan)
-        return replace(self, plan=plan, **{"ancestors": self.lineage, "depth": depth} | changes)
+        changes = {"ancestors": self.lineage, "depth": depth} | changes
+        return replace(self, plan=plan, **changes)
 
     @cached_property
     def lineage(self) -> frozenset[int]:

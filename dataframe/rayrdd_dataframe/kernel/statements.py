@@ -8,7 +8,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Call, Expr
 from rayrdd_dataframe.kernel.rendering import column, render, sort_key
-from rayrdd_dataframe.optimizer.estimates import FEW_ROWS, equalities, rows
+from rayrdd_dataframe.optimizer.estimates import equalities
 from rayrdd_dataframe.plan import (
     Filter,
     Generate,
@@ -107,10 +107,7 @@ class Rendered:
             test = f"EXISTS (FROM {right} WHERE {_join_condition(plan)})"
             return f"SELECT *, {test} AS {column(plan.mark)} FROM {left}"
         if plan.kind == "inner" and plan.condition == TRUE:
-            # DuckDB varies its left side fastest, where Spark and a reader expect the right to.
-            return (
-                f"FROM {right}, {left}" if rows(plan.left) <= FEW_ROWS else f"FROM {left}, {right}"
-            )
+            return f"FROM {left}, {right}"
         return f"FROM {left} {plan.kind} JOIN {right} ON {_join_condition(plan)}"
 
 

@@ -13,7 +13,7 @@ from rayrdd_dataframe.parser.literals import LiteralError
 from rayrdd_dataframe.parser.operators import OperatorParser
 from rayrdd_dataframe.parser.translate import CLAUSE_ORDER, Finished, translate_query
 from rayrdd_dataframe.parser.windows import Window, read_order, read_window, write_out
-from rayrdd_dataframe.queries import CreateTempView, DropView, Explain, Query, Statement
+from rayrdd_dataframe.queries import CreateTempView, DropView, Explain, Query, ShowTables, Statement
 from rayrdd_dataframe.syntax import Call, Node
 
 T = TypeVar("T")
@@ -74,6 +74,8 @@ class QueryParser(OperatorParser):
             if self.peek() in ("EXTENDED", "FORMATTED", "CODEGEN", "COST", "LOGICAL"):
                 raise unsupported(f"EXPLAIN {self.peek()}", "Use EXPLAIN on its own.")
             return Explain(self.query())
+        if self.accept("SHOW", "TABLES"):
+            return ShowTables()
         if self.accept("DROP", "VIEW"):
             if_exists = self.accept("IF", "EXISTS")
             return DropView(self.dotted_name(), if_exists)

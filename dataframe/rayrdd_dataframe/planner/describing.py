@@ -71,24 +71,28 @@ class Describer(Backend):
         return dataset
 
 
-def tree(plan: Plan) -> str:
-    return "\n".join(_lines(plan, "", ""))
+def tree(plan: Plan, *, sized: bool = False) -> str:
+    return "\n".join(_lines(plan, "", "", sized))
 
 
 def _tasks(fragment: Fragment) -> str:
     return f"{fragment.width} task{'s' * (fragment.width != 1)}"
 
 
-def _lines(plan: Plan, first: str, rest: str) -> Iterator[str]:
+def _lines(plan: Plan, first: str, rest: str, sized: bool) -> Iterator[str]:
     if isinstance(plan, Project) and all(isinstance(value, Attribute) for _, value in plan.items):
-        yield from _lines(plan.child, first, rest)  # It only picks or renames columns.
+        yield from _lines(plan.child, first, rest, sized)  # It only picks or renames columns.
         return
-    yield first + _line(plan)
+    yield first + _line(plan) + (_statistics(plan) if sized else "")
     for child in plan.children:
         is_last = child is plan.children[-1]
         yield from _lines(
-            child, rest + ("+- " if is_last else ":- "), rest + ("   " if is_last else ":  ")
+            child, rest + ("+- " if is_last else ":- "), rest + ("   " if is_last else ":  "), sized
         )
+
+
+def _statistics(plan: Plan) -> str:
+    return f", Statistics(rows={estimates.rows(plan):,.0f}, bytes={estimates.size(plan):,.0f})"
 
 
 def _line(plan: Plan) -> str:

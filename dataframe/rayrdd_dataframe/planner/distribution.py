@@ -12,7 +12,6 @@ from rayrdd_dataframe.expressions import (
     Aggregate,
     Attribute,
     Expr,
-    SortKey,
     Windowed,
     call,
     references_of,
@@ -38,6 +37,7 @@ from rayrdd_dataframe.plan import (
     passing,
     scan,
 )
+from rayrdd_dataframe.planner import familiar_order
 from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket
 from rayrdd_dataframe.planner.fragments import Backend, Feed, Fragment
 from rayrdd_dataframe.planner.joins import plan_join
@@ -74,18 +74,17 @@ class Planner:
             case Filter(Scan() as stored, condition):
                 return _above(plan, placed(self._prune_files(stored, condition), shown))
             case Join(left, right):
-                return plan_join(plan, [placed(left), placed(right)], self._exchanges)
+                joined = plan_join(plan, [placed(left), placed(right)], self._exchanges)
+                return replace(joined, plan=familiar_order.after_join(joined.plan, plan))
             case Union(inputs):
                 return self._union(
                     plan, [self.plan(one, one.output, shown) for one in inputs], shown
                 )
             case GroupBy(child):
                 return self._group(plan, self._place(child, references_of(plan.expressions), False))
-            case Window(child, ((_, Windowed(partition=keys, order=order)), *_)):
+            case Window(child, ((_, Windowed(partition=keys)), *_)):
                 windowed = _above(plan, self._cluster(placed(child), keys))
-                if (keys or order) and estimates.rows(child) <= estimates.FEW_ROWS:
-                    # Spark leaves rows sorted this way, and few enough to look at are cheap to sort.
-                    windowed = _above(Sort(plan, (*map(SortKey, keys), *order)), windowed)
+                windowed = replace(windowed, plan=familiar_order.after_window(windowed.plan, child))
                 return replace(windowed, ordered=False)
             case Limit(Sort(child, keys, False) as order, count) if count is not None:
                 inner = self._place(

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rayrdd_dataframe import logic
 from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.optimizer import estimates
 from rayrdd_dataframe.plan import Broadcast, Filter, Join, Plan, Project
@@ -13,7 +14,12 @@ from rayrdd_dataframe.planner.fragments import Exchanged, Fragment, Piece
 LEFT, RIGHT = 0, 1
 # A side may be copied to several tasks only if the join gives none of its unmatched rows.
 _COPYABLE = {"inner": (RIGHT, LEFT), "right": (LEFT,), "full": ()}
+# Likewise, the sides whose rows without a match never count.
+_DROPPABLE = {"inner": (LEFT, RIGHT), "semi": (LEFT, RIGHT), "right": (LEFT,), "full": ()}
 _SKEW_FACTOR = 4
+_SELECTIVE = 0.5
+_MIN_THINNED_BYTES = 4 << 20
+_MAX_FILTER_BYTES = 32 << 20
 
 
 def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fragment:
@@ -46,6 +52,16 @@ def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fr
             for at, side in enumerate(sides)
         ]
         return _joined(join, gathered)
+    sides = list(sides)
+    small, large = sorted((LEFT, RIGHT), key=lambda at: estimates.size(sides[at].plan))
+    if _would_thin_out(join, large, pairs, sides):
+        written[small] = written.get(small) or exchanges.write_hashed(
+            sides[small], keys[small], buckets
+        )
+        if written[small].size <= _MAX_FILTER_BYTES:
+            sides[large] = _thinned(
+                sides[large], keys[large], written[small], keys[small], exchanges
+            )
     for at in (LEFT, RIGHT):
         if 1 - at not in written and (aligned := _align_with(sides, at, keys, exchanges)):
             return _joined(join, aligned, at)
@@ -53,6 +69,31 @@ def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fr
         written.get(at) or exchanges.write_hashed(sides[at], keys[at], buckets) for at in (0, 1)
     ]
     return _shuffled(join, both, keys, copyable, exchanges)
+
+
+def _would_thin_out(
+    join: Join, large: int, pairs: Sequence[tuple[Expr, Expr]], sides: Sequence[Fragment]
+) -> bool:
+    """Whether most rows of the large side have no match, and could be dropped before they move."""
+    is_droppable = large in _DROPPABLE.get(join.kind, (RIGHT,)) and sides[large].width > 1
+    equal = logic.all_of(logic.equal(*pair) for pair in pairs)
+    matching = Join(join.children[large], join.children[1 - large], "semi", equal)
+    is_selective = estimates.rows(matching) < _SELECTIVE * estimates.rows(join.children[large])
+    return is_droppable and is_selective and estimates.size(sides[large].plan) > _MIN_THINNED_BYTES
+
+
+def _thinned(
+    large: Fragment,
+    keys: Sequence[Expr],
+    small: Exchanged,
+    theirs: Sequence[Expr],
+    exchanges: Exchanges,
+) -> Fragment:
+    copy = exchanges.everywhere(
+        replace(small, description=f"keys of {small.description}"), large.width
+    )
+    condition = logic.all_of(map(logic.same, keys, theirs))
+    return replace(large, plan=Join(large.plan, copy.plan, "semi", condition))
 
 
 def _align_with(

@@ -50,7 +50,7 @@ class Actions(Base):
 
     def tail(self, num: int) -> list[Row]:
         """The last `num` rows."""
-        ends = self.rdd.mapPartitions(partial(deque, maxlen=num)).collect()
+        ends: list[Row] = self.rdd.mapPartitions(partial(deque, maxlen=num)).collect()
         return list(deque(ends, maxlen=num))
 
     def isEmpty(self) -> bool:
@@ -109,11 +109,7 @@ class Actions(Base):
         )
         if mode.lower() not in _EXPLAIN_MODES:
             raise PySparkValueError(f"The mode must be one of: {', '.join(_EXPLAIN_MODES)}.")
-        print(
-            self._session._executor.explain(
-                self._relation, extended=mode.lower() in ("extended", "cost")
-            )
-        )
+        print(self._session._executor.explain(self._relation, mode.lower()))
 
     def inputFiles(self) -> list[str]:
         """The files that this DataFrame reads."""

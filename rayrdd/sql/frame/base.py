@@ -9,6 +9,7 @@ from rayrdd.errors import PySparkAttributeError, PySparkTypeError
 from rayrdd.sql.column import Column, col
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer.combining import as_subquery
 from rayrdd_dataframe.analyzer.naming import parse_name, quoted
 from rayrdd_dataframe.analyzer.relation import Field, Relation
 from rayrdd_dataframe.analyzer.resolver import Context, OuterReference, Resolver
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
 
 _UNSUPPORTED = """
-    asTable dropDuplicatesWithinWatermark mergeInto observe pandas_api plot withWatermark writeStream
+    asTable dropDuplicatesWithinWatermark mergeInto pandas_api plot withWatermark writeStream
     writeTo
 """
 
@@ -109,7 +110,10 @@ class Base:
         return self._analyzed
 
     def _within(self, context: Context) -> Relation:
-        return self._analyzed if isinstance(self._analyzed, Relation) else self._analyzed(context)
+        analyzed = self._analyzed
+        return (
+            as_subquery(analyzed, context) if isinstance(analyzed, Relation) else analyzed(context)
+        )
 
     def _with(self, relation: Relation | Callable[[Context], Relation]) -> "DataFrame":
         return type(self._frame)(relation, self._session)

@@ -1,0 +1,133 @@
+"""Optimized and partitioned plans against plain ones, and what the planner chooses."""
+
+from collections import Counter
+from functools import reduce
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import kill_node, node_pid
+
+from rayrdd.sql import SparkSession, Window, execution
+from rayrdd.sql import functions as F
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.builtin_sources import Range
+from rayrdd_dataframe.expressions import Literal
+from rayrdd_dataframe.optimizer import optimize
+from rayrdd_dataframe.optimizer.pruning import prune
+from rayrdd_dataframe.plan import Filter, Join, Scan, scan
+
+FORCED = "spark.rayrdd.sql.forcePartitions"
+cells = st.none() | st.integers(0, 3)
+tables = st.lists(st.tuples(cells, cells), max_size=8)
+
+
+def joined(how, condition):
+    def step(df, other):
+        result = df.alias("l").join(other.alias("r"), F.expr(condition), how)
+        return result if how in ("semi", "anti") else result.select("l.a", "r.b")
+
+    return step
+
+
+# Each step takes two frames with the columns a and b, and gives another.
+STEPS = {
+    "filter": lambda df, _: df.filter("a > 0"),
+    "filter nulls": lambda df, _: df.filter("b IS NULL OR a = b"),
+    "filter or": lambda df, _: df.filter("(a = 1 AND b > 0) OR (a = 1 AND b IS NULL)"),
+    "compute": lambda df, _: df.withColumn("b", F.coalesce("b", "a", F.lit(2))),
+    "swap": lambda df, _: df.select(df.b.alias("a"), df.a.alias("b")),
+    "group": lambda df, _: df.groupBy("a").agg(F.sum("b").alias("b")),
+    "count distinct": lambda df, _: df.groupBy("a").agg(F.countDistinct("b").alias("b")),
+    "rollup": lambda df, _: df.rollup("a").agg(F.max("b").alias("b")),
+    "total": lambda df, _: df.agg(F.count("a").alias("a"), F.min("b").alias("b")),
+    "distinct": lambda df, _: df.distinct(),
+    "rank": lambda df, _: df.withColumn("b", F.rank().over(Window.partitionBy("a").orderBy("b"))),
+    "top": lambda df, _: df.orderBy("a", F.desc("b")).offset(1).limit(3),
+    "explode": lambda df, _: df.select("a", F.explode(F.array("a", "b")).alias("b")),
+    "union": lambda df, other: df.union(other),
+    "except all": lambda df, other: df.exceptAll(other),
+    "intersect": lambda df, other: df.intersect(other),
+} | {
+    f"{how} on {condition}": joined(how, condition)
+    for how in ("inner", "left", "right", "full", "semi", "anti")
+    for condition in ("l.a = r.a", "l.a <=> r.b AND l.b > 0 AND r.a < 3", "l.a < r.a")
+}
+
+
+@given(tables, tables, st.lists(st.sampled_from(list(STEPS)), min_size=1, max_size=4))
+def test_every_way_of_running_a_plan_gives_the_same_rows(sc, monkeypatch, left, right, steps):
+    spark = SparkSession(sc)
+    first, second = (spark.createDataFrame(rows, "a int, b int") for rows in (left, right))
+    df = reduce(lambda df, step: STEPS[step](df, second), steps, first)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            execution, "optimize", lambda plan, wanted, _: prune(plan, frozenset(wanted), {})
+        )
+        plain = Counter(df.collect())
+    assert Counter(df.collect()) == plain
+    spark.conf.set(FORCED, 3)
+    assert Counter(df.collect()) == plain
+
+
+def test_the_optimizer_filters_first_and_joins_the_smallest_first():
+    large, medium, small = (scan(Range(range(rows), 1)) for rows in (10**7, 10**5, 10**4))
+    ids = [table.output[0] for table in (large, medium, small)]
+    is_low = logic.compare("<", ids[2], Literal(50, T.LongType()))
+    condition = logic.all_of([logic.equal(ids[0], ids[1]), logic.equal(ids[1], ids[2]), is_low])
+    plan = optimize(Filter(Join(Join(large, medium), small), condition), ids[:1], {})
+    assert (plan.left.output, plan.right.left.output) == (large.output, medium.output)
+    assert (plan.right.right.condition, type(plan.right.right.child)) == (is_low, Scan)
+
+
+def explained(df, capsys):
+    df.explain()
+    return capsys.readouterr().out
+
+
+def test_one_node_needs_no_exchange_and_a_forced_plan_has_them(sc, capsys):
+    spark = SparkSession(sc)
+    facts, names = spark.range(10**6), spark.range(10).withColumn("name", F.lit("x"))
+    query = facts.join(names, "id").groupBy("name").count()
+    assert "Exchange" not in explained(query, capsys)
+    spark.conf.set(FORCED, 4)
+    assert explained(query, capsys).count("to Exchange hash") == 3
+    assert "to Exchange broadcast" in explained(facts.join(F.broadcast(names), "id"), capsys)
+    by_key = facts.join(names, "id").groupBy("id").count()
+    assert explained(by_key, capsys).count("to Exchange hash") == 2
+
+
+def test_a_filter_on_partition_folders_reads_only_those(spark, tmp_path):
+    spark.range(9).withColumn("k", F.col("id") % 3).write.partitionBy("k").parquet(tmp_path / "t")
+    df = spark.read.parquet(tmp_path / "t")
+    assert df.count() == 9
+    for path in (tmp_path / "t" / "k=2").glob("*.parquet"):
+        path.write_bytes(b"ruined")
+    assert df.filter("k < 2 AND id > 0").count() == 5
+
+
+@pytest.fixture
+def cluster(start):
+    small = {"spark.sql.adaptive.advisoryPartitionSizeInBytes": "256k"}
+    return SparkSession(start(small, "local-cluster[3,1,1024]"))
+
+
+def test_sizes_seen_at_an_exchange_choose_a_broadcast_or_split_a_hot_key(cluster):
+    facts = cluster.range(400_000).selectExpr("if(id % 2 = 0, 7, id % 1000) AS k", "id AS v")
+    keys = cluster.range(200_000).selectExpr("id AS k", "id * 2 AS w")
+    expected = sum(2 * (7 if n % 2 == 0 else n % 1000) for n in range(400_000))
+    joined = facts.join(keys, "k")
+    assert joined.agg(F.sum("w")).first()[0] == expected
+    cluster.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
+    assert joined.agg(F.sum("w")).first()[0] == expected
+    hot = joined.filter("k = 7 OR v < w - w").rdd.glom().map(len).collect()
+    assert sum(size > 0 for size in hot) > 1
+
+
+def test_a_cached_frame_and_its_exchanges_survive_a_node(cluster):
+    totals = cluster.range(600_000).groupBy((F.col("id") % 50_000).alias("k")).count().cache()
+    assert totals.agg(F.sum("count")).first()[0] == 600_000
+    kill_node(totals.rdd.map(lambda _: node_pid()).first())
+    assert totals.orderBy("k").tail(1) == [(49_999, 12)]
+    assert totals.agg(F.sum("count")).first()[0] == 600_000
