@@ -11,7 +11,7 @@ with SparkSession.builder.appName("star schema").getOrCreate() as spark:
         "store_id int, city string, region string",
     )
     products = spark.sql(
-        "SELECT * FROM VALUES (0, 'tea', 3.50), (1, 'coffee', 4.25) AS t(product_id, product, price)"
+        "VALUES (0, 'tea', 3.50), (1, 'coffee', 4.25) AS t(product_id, product, price)"
     )
     generated = spark.range(100_000).select(
         (F.col("id") % 3).alias("store_id"),

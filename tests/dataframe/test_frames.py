@@ -4,7 +4,6 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support import RAYRDD, ROOT, run
 
 from rayrdd import StorageLevel
 from rayrdd.errors import (
@@ -16,6 +15,7 @@ from rayrdd.errors import (
 from rayrdd.sql import Observation, Row
 from rayrdd.sql import functions as F
 from rayrdd.testing import assertDataFrameEqual
+from support import RAYRDD, ROOT, run
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from functools import reduce
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import kill_node, node_pid
 
 from rayrdd.sql import SparkSession, Window, execution
 from rayrdd.sql import functions as F
@@ -17,6 +16,7 @@ from rayrdd_dataframe.expressions import Literal
 from rayrdd_dataframe.optimizer import optimize
 from rayrdd_dataframe.optimizer.pruning import prune
 from rayrdd_dataframe.plan import Filter, Join, Scan, scan
+from support import kill_node, node_pid
 
 FORCED = "spark.rayrdd.sql.forcePartitions"
 cells = st.none() | st.integers(0, 3)
