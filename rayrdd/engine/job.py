@@ -1,7 +1,5 @@
 """A job, as the thread that asked for it sees it."""
 
-import contextlib
-import gc
 import queue
 import time
 from collections.abc import Iterable, Iterator
@@ -14,6 +12,7 @@ from rayrdd.engine.lineage import Stage
 from rayrdd.engine.messages import Output
 from rayrdd.errors import SparkRuntimeException
 from rayrdd_storage.codec import Encoded
+from rayrdd_storage.decoding import collector_paused
 
 if TYPE_CHECKING:
     from rayrdd.engine.scheduler import Scheduler
@@ -130,15 +129,3 @@ class Job:
         self._results.clear()
         self._held_bytes = 0
         self._scheduler.request(self, sorted(self._wanted))
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """Unpickling makes no garbage, but its allocations would set off many collections."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -9,8 +9,8 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import SparkRuntimeException
 from rayrdd_dataframe.expressions import NULL, Expr, Literal
 from rayrdd_dataframe.functions.casts import cast
-from rayrdd_dataframe.functions.coercion import MAX_PRECISION
 from rayrdd_dataframe.functions.collections import make_array
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 
 def constant(node: syntax.Constant) -> Expr:

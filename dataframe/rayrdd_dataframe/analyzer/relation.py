@@ -79,8 +79,8 @@ class Relation:
         if fields is not None:
             changes = {"fields": tuple(fields), "earlier": self, "hidden": ()} | changes
         depth = self.depth + (plan is not self.plan)
-        changes = {"ancestors": self.lineage, "depth": depth} | changes
-        return replace(self, plan=plan, **changes)
+        inherited: dict[str, Any] = {"ancestors": self.lineage, "depth": depth}
+        return replace(self, plan=plan, **inherited | changes)
 
     @cached_property
     def lineage(self) -> frozenset[int]:

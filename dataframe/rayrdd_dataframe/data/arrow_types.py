@@ -5,7 +5,7 @@ import pyarrow as pa
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_type
 from rayrdd_dataframe.errors import PySparkTypeError, UnsupportedOperationException
-from rayrdd_dataframe.types.parser import MAX_PRECISION
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 _FLAT: dict[pa.DataType, T.DataType] = {
     pa.null(): T.NullType(),

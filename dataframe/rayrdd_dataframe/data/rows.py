@@ -1,8 +1,6 @@
 """Python rows to batches in the engine's layout, and back."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +12,7 @@ from rayrdd_dataframe.data.inference import infer_schema, renamed
 from rayrdd_dataframe.data.layout import arrow_schema
 from rayrdd_dataframe.data.nesting import record_batch
 from rayrdd_dataframe.row import Row
+from rayrdd_storage.decoding import collector_paused
 
 
 def to_batch(rows: Sequence[Any], schema: T.StructType, verify: bool = True) -> pa.RecordBatch:
@@ -36,19 +35,7 @@ def from_rows(
 def to_rows(data: pa.RecordBatch | pa.Table, schema: T.StructType) -> list[Row]:
     """The rows of a batch or table, whose columns are matched to `schema` by position."""
     rows: list[Row] = []
-    with _collector_paused():
+    with collector_paused():
         for batch in data.to_batches() if isinstance(data, pa.Table) else [data]:
             rows += decode_rows(batch.columns, schema, batch.num_rows)
     return rows
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    # New rows hold no cycles, and rescanning them as they pile up takes most of the time.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

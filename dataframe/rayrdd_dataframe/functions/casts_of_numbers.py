@@ -8,9 +8,9 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.expressions import Expr, Literal, call
 from rayrdd_dataframe.functions.templates import checked, maybe_null, native, rejection
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 OUT_OF_RANGE = "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION"
-MAX_PRECISION = 38
 #: Wide enough that no sum or product of two decimals is rounded.
 EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 BITS: dict[type, int] = {T.ByteType: 8, T.ShortType: 16, T.IntegerType: 32, T.LongType: 64}

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException
 from rayrdd_dataframe.expressions import Expr, Literal
-from rayrdd_dataframe.functions import casts_of_numbers
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.casts_of_numbers import as_decimal
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 Expected = T.DataType | type[T.DataType] | tuple[T.DataType | type[T.DataType], ...]
 """A type to cast to, a class of types to accept as they are, or a choice, best first."""
 
-MAX_PRECISION = casts_of_numbers.MAX_PRECISION
 _TIMES = (T.DateType, T.TimestampNTZType, T.TimestampType)
 _INTERVALS = (T.DayTimeIntervalType, T.YearMonthIntervalType)
 # What null and text become where a whole class of types would do.

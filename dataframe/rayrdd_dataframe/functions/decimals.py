@@ -17,12 +17,12 @@ from rayrdd_dataframe.expressions import ArrowFunction, Call, Expr, call
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.casts_of_numbers import (
     EXACT,
-    MAX_PRECISION,
     OUT_OF_RANGE,
     as_decimal,
     power_of_ten,
     whole_digits,
 )
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 _LEAST_SCALE = 6
 _WIDEST_IN_64_BITS = 18

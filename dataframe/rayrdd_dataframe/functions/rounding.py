@@ -7,7 +7,6 @@ from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr, Literal, call
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.casts_of_numbers import (
-    MAX_PRECISION,
     as_decimal,
     is_floating,
     power_of_ten,
@@ -16,6 +15,7 @@ from rayrdd_dataframe.functions.casts_of_numbers import (
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.registry import function
 from rayrdd_dataframe.functions.templates import checked, maybe_null
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 _DOUBLE, _LONG = T.DoubleType(), T.LongType()
 _OVERFLOW = logic.failure("ARITHMETIC_OVERFLOW", "The rounded number does not fit its type.")

@@ -7,7 +7,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import FALSE, Aggregate, Expr, Literal, call
 from rayrdd_dataframe.functions import arithmetic, options
 from rayrdd_dataframe.functions.casts import cast
-from rayrdd_dataframe.functions.coercion import MAX_PRECISION, Expected, ensure, mismatch
+from rayrdd_dataframe.functions.coercion import Expected, ensure, mismatch
 from rayrdd_dataframe.functions.nested_order import (
     contains_map,
     ordering_key,
@@ -15,6 +15,7 @@ from rayrdd_dataframe.functions.nested_order import (
 )
 from rayrdd_dataframe.functions.registry import apply, function
 from rayrdd_dataframe.functions.structs import field_of, field_sql, make_struct
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 _LONG, _DOUBLE, _BOOLEAN = T.LongType(), T.DoubleType(), T.BooleanType()
 _SUMMABLE = (T.NumericType, T.DayTimeIntervalType, T.YearMonthIntervalType)

@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from rayrdd_dataframe import types
 from rayrdd_dataframe.syntax import Constant
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 NUMBER = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:E[+-]?[0-9]{1,9})?)(BD|[LSYDF])?", re.I)
 
-_MAX_PRECISION = 38
 _LARGEST_FLOAT = 3.4028234663852886e38
 _SIZED_INTEGERS = {"Y": (types.ByteType, 8), "S": (types.ShortType, 16), "L": (types.LongType, 64)}
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)"
@@ -97,9 +97,9 @@ def _decimal(value: Decimal) -> Constant:
     _, digits, exponent = value.as_tuple()
     scale = max(-int(exponent), 0)
     precision = max(len(digits) + max(int(exponent), 0), scale)
-    if precision > _MAX_PRECISION:
+    if precision > MAX_PRECISION:
         raise LiteralError(
-            f"a decimal holds at most {_MAX_PRECISION} digits, not {precision}",
+            f"a decimal holds at most {MAX_PRECISION} digits, not {precision}",
             "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
         )
     plain = Decimal(f"{value if value else value.copy_abs():f}")

@@ -54,6 +54,9 @@ class DoubleType(FractionalType):
     """A 64-bit floating-point number."""
 
 
+MAX_PRECISION = 38
+
+
 class DecimalType(FractionalType):
     """An exact number of `precision` digits, `scale` of them after the point."""
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.types import atomic
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 from rayrdd_dataframe.types.base import DataType
 from rayrdd_dataframe.types.nested import ArrayType, MapType, StructField, StructType
 
 MAX_NESTING = 100
-MAX_PRECISION = 38
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/

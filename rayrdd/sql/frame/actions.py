@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.core.rdd import RDD
-from rayrdd.engine.job import collector_paused
 from rayrdd.errors import PySparkValueError
 from rayrdd.sql.column import invoke, lit
 from rayrdd.sql.frame.base import Base
@@ -19,6 +18,7 @@ from rayrdd_dataframe.display import show_string
 from rayrdd_dataframe.functions.casts import pretty
 from rayrdd_dataframe.plan import Scan
 from rayrdd_dataframe.row import Row
+from rayrdd_storage.decoding import collector_paused
 
 if TYPE_CHECKING:
     from rayrdd.sql.readwriter import DataFrameWriter

@@ -17,7 +17,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_type
 from rayrdd_dataframe.data.nesting import offsets_of, struct_array
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.types.parser import MAX_PRECISION
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 from rayrdd_storage.documents import Document, Fraction, read_documents, verbatim
 from rayrdd_storage.errors import FormatError
 from rayrdd_storage.paths import File

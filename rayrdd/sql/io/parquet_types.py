@@ -13,7 +13,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.arrow_types import spark_type
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.types.parser import MAX_PRECISION
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 from rayrdd_storage.parquet import Footer
 
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"

@@ -14,7 +14,7 @@ from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import ArrowFunction, Attribute, Call
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.kernel import connection, rendering
-from rayrdd_dataframe.types.parser import MAX_PRECISION
+from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _DATE = r"\d{4}-\d\d?-\d\d?"
