@@ -32,8 +32,10 @@ class WindowSpec:
         return self._framed("range", start, end)
 
     def _framed(self, unit: Literal["rows", "range"], start: int, end: int) -> "WindowSpec":
-        bounds = (None if abs(one) >= sys.maxsize else syntax.Constant(one) for one in (start, end))
-        return WindowSpec(replace(self._over, frame=syntax.Frame(unit, *bounds)))
+        lower, upper = (
+            None if abs(one) >= sys.maxsize else syntax.Constant(one) for one in (start, end)
+        )
+        return WindowSpec(replace(self._over, frame=syntax.Frame(unit, lower, upper)))
 
 
 _WHOLE = WindowSpec(syntax.Over(syntax.Constant(None)))

@@ -216,3 +216,67 @@ def test_the_star_schema_example():
     printed = run(*RAYRDD, "submit", ROOT / "examples/star_schema.py").stdout
     total = sum((n % 5 + 1) * Decimal(["3.50", "4.25"][n % 7 % 2]) for n in range(1, 100_000, 2))
     assert f"|   all|{total}|" in printed
+
+
+def test_counting_a_frames_star_counts_rows_with_nulls_too(people):
+    assert people.agg(F.count(people["*"])).first().asDict() == {"count(1)": 4}
+    with pytest.raises(AnalysisException, match="STAR_WITH_TABLE_IDENTIFIER"):
+        people.alias("p").selectExpr("count(p.*)")
+
+
+def test_ids_and_windows_beside_a_generator_see_its_rows(people):
+    twice = F.explode(F.array(F.lit(1), F.lit(2)))
+    assert (
+        len({row[1] for row in people.select(twice, F.monotonically_increasing_id()).head(9)}) == 8
+    )
+    sums = people.selectExpr("explode(array(1, 2))", "sum(id) OVER ()").collect()
+    assert [row[1] for row in sums] == [20] * 8
+
+
+def test_a_subquery_keeps_an_earlier_sort(spark, people):
+    descending = spark.range(0, 20, 1, 3).orderBy(F.desc("id"))
+    is_boss = F.col("id").isin(people.select("boss").dropna())
+    assert [row.id for row in descending.filter(is_boss).collect()] == [2, 1]
+    assert descending.filter(is_boss).first().id == 2
+    assert [row.id for row in descending.select("id", is_boss).collect()] == [*range(19, -1, -1)]
+
+
+def test_the_empty_grouping_set_alone_has_a_row_for_no_input(people):
+    assert people.limit(0).rollup().count().collect() == [Row(count=0)]
+
+
+def test_a_frame_joins_its_own_aggregate(people):
+    totals = people.groupBy("boss").agg(F.sum("pay").alias("total"))
+    joined = people.join(totals, "boss").filter(people.boss > 1)
+    assert joined.select(people.boss, totals.total).collect() == [Row(2, 20)]
+    assert joined.select(people["*"]).columns == people.columns
+    dropped = people.join(totals, people.boss == totals.boss).drop(people.boss)
+    assert dropped.columns == ["id", "name", "pay", "boss", "total"]
+
+
+def test_drop_leaves_the_keys_that_a_join_merged_in_reach(people):
+    joined = people.alias("a").join(people.filter("id = 1").alias("b"), "id", "left")
+    assert joined.drop("name").select("b.id").dropna().collect() == [Row(1)]
+    with pytest.raises(AnalysisException, match="UNRESOLVED_COLUMN"):
+        joined.drop("id").select("id")
+
+
+def test_an_outer_joins_condition_holds_a_subquery(spark, people):
+    joined = spark.sql(
+        "SELECT a.id, b.id FROM {p} a LEFT JOIN {p} b "
+        "ON a.boss = b.id AND b.pay IN (SELECT max(pay) FROM {p}) ORDER BY 1",
+        p=people,
+    )
+    assert joined.collect() == [(1, None), (2, 1), (3, 1), (4, None)]
+
+
+def test_generated_names_of_subqueries_and_frames(spark, people):
+    named = spark.sql(
+        "SELECT (SELECT max(pay) FROM {p} b WHERE b.boss = a.id), "
+        "sum(id) OVER (ORDER BY id ROWS 1 PRECEDING) FROM {p} a",
+        p=people,
+    )
+    assert named.columns == [
+        "scalarsubquery(id)",
+        "sum(id) OVER (ORDER BY id ASC NULLS FIRST ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)",
+    ]

@@ -60,7 +60,7 @@ def build(node: syntax.Node, columns: Columns | None) -> Expr:
 
 def run(expression: Expr, columns: Columns | None = None) -> list[Any]:
     for needed in needs_of(expression):
-        connection._register(needed)
+        connection.register(needed)
     arrays = {
         column(one): pa.array(rows, arrow_type(one.type)) for one, rows in (columns or {}).items()
     }

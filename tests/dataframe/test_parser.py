@@ -90,11 +90,11 @@ def deep_stack() -> Iterator[None]:
         ("try_cast(a as varchar(3))", "Cast(a varchar(3) True)"),
         ("a::map<int,array<array<int>>> b", "Alias(Cast(a map<int,array<array<int>>>) [b])"),
         ("f(?, :n, ?)", "f(Parameter(0) Parameter(n) Parameter(1))"),
-        ("sum(a) over (rows 2 preceding)", "Over(sum(a) Frame(rows -2 0))"),
+        ("sum(a) over (rows 2 preceding)", "Over(sum(a) Frame(rows -2 0 True))"),
         (
             "sum(a) over (partition by b order by c desc "
             "range between unbounded preceding and 1 following)",
-            "Over(sum(a) [b] [Order(c False False)] Frame(range None 1))",
+            "Over(sum(a) [b] [Order(c False False)] Frame(range None 1 True))",
         ),
         ("((select 1) + 2)", "+(Subquery(scalar Select([1])) 2)"),
         ("(a, b) in (select 1, 2)", "Subquery(in Select([1 2]) [a b])"),
@@ -272,7 +272,7 @@ def test_other_mistakes_have_their_own_condition(text: str, condition: str) -> N
         ("select * from t version as of 1", "VERSION AS OF"),
         ("with recursive a as (select 1) select 1", "recursive"),
         ("create table t (a int)", "CREATE TABLE"),
-        ("show tables", "SHOW"),
+        ("show databases", "SHOW"),
     ],
 )
 def test_unsupported_features_are_named(text: str, feature: str) -> None:

@@ -7,7 +7,8 @@ from functools import reduce
 from rayrdd_dataframe import logic, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import operators, selection
-from rayrdd_dataframe.analyzer.decorrelation import join_correlated
+from rayrdd_dataframe.analyzer.decorrelation import join_correlated, join_subqueries
+from rayrdd_dataframe.analyzer.pending import Membership, Subquery
 from rayrdd_dataframe.analyzer.relation import Field, Relation, Twin
 from rayrdd_dataframe.analyzer.resolver import Context, Resolver
 from rayrdd_dataframe.errors import AnalysisException, unsupported
@@ -227,15 +228,28 @@ def _counted(
 
 def _join_plans(left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
     is_plain = condition.is_scalar and condition.references.isdisjoint([PARTITION_INDEX, ROW_INDEX])
-    if not is_plain:
-        if kind != "inner":
-            raise unsupported(f"a subquery, aggregate or random value in a {kind} join's condition")
+    if not is_plain and kind == "inner":
         return selection.where(_join_plans(left, right, kind, TRUE), condition)
+    if not is_plain:
+        left, condition = _with_own_subqueries(left, condition)
+        right, condition = _with_own_subqueries(right, condition)
+        if not condition.is_scalar or condition.references & {PARTITION_INDEX, ROW_INDEX}:
+            raise unsupported(
+                f"an aggregate, a random value or a subquery on both sides in a {kind} join's ON"
+            )
     if right.outer_references.isdisjoint(left.provides):
         return Join(left, right, kind, condition)
     if kind not in ("inner", "left"):
         raise AnalysisException(f"A {kind} join cannot be LATERAL.", "INVALID_LATERAL_JOIN_TYPE")
     return join_correlated(left, right, kind, condition)
+
+
+def _with_own_subqueries(side: Plan, condition: Expr) -> tuple[Plan, Expr]:
+    """Make columns of the condition's subqueries that need only this side."""
+    found = (one for one in condition.walk() if isinstance(one, Subquery | Membership))
+    own: list[Expr] = [one for one in found if one.references <= side.provides]
+    side, values = join_subqueries(side, own)
+    return side, condition.substitute(dict(zip(own, values)))
 
 
 def _apart_from(left: Relation, right: Relation) -> tuple[Relation, dict[int, Twin]]:

@@ -45,7 +45,7 @@ def resolve(
                 "A RANGE frame needs exactly one ORDER BY key.", "RANGE_FRAME_MULTI_ORDER"
             )
         order = (order[0].on(_as_number(order[0].expression, offsets[0].type)),)
-    return order, frame, _text(frame)
+    return order, frame, _text(frame, written.is_sql)
 
 
 def _implied_frame(function: Aggregate) -> Frame:
@@ -96,10 +96,12 @@ def _as_number(key: Expr, offset: T.DataType) -> Expr:
     )
 
 
-def _text(frame: Frame) -> str:
+def _text(frame: Frame, is_sql: bool = False) -> str:
     def bound(offset: Any, unbounded: str) -> str:
         if offset is None:
             return f"UNBOUNDED {unbounded}"
+        if is_sql and str(offset).startswith("-"):
+            return f"{-offset} PRECEDING"
         return f"{offset} FOLLOWING" if offset else "CURRENT ROW"
 
     lower, upper = bound(frame.lower, "PRECEDING"), bound(frame.upper, "FOLLOWING")

@@ -96,7 +96,7 @@ def sort(
 
 
 def sorted_by(relation: Relation, keys: Sequence[SortKey], within_partitions: bool) -> Relation:
-    plan, lowered = selection.lower(relation.plan, [key.expression for key in keys])
+    plan, lowered = selection.scalars(relation.plan, [key.expression for key in keys])
     # A constant orders nothing, and DuckDB would take a number for a column's position.
     varying = tuple(key.on(one) for key, one in zip(keys, lowered) if one.references)
     return relation.then(Sort(plan, varying, within_partitions) if varying else plan)
@@ -106,7 +106,7 @@ def repartition(
     relation: Relation, kind: Any, count: int | None, nodes: Sequence[syntax.Node], context: Context
 ) -> Relation:
     keys = _sort_keys(relation, nodes, context)
-    plan, lowered = selection.lower(relation.plan, [key.expression for key in keys])
+    plan, lowered = selection.scalars(relation.plan, [key.expression for key in keys])
     return relation.then(Repartition(plan, kind, count, tuple(map(SortKey.on, keys, lowered))))
 
 
@@ -141,9 +141,8 @@ def lateral_view(
         raise AnalysisException(
             "This function gives no rows.", "UNSUPPORTED_GENERATOR.NOT_GENERATOR"
         )
-    plan, (lowered,) = selection.lower(relation.plan, [generator])
-    assert isinstance(lowered, Generator)
-    plan, items = selection.generate(plan, lowered, names)
+    plan, generated = selection.generate(relation.plan, generator)
+    items = generated.items(names)
     fields = [*relation.fields, *(Field(column, qualifier) for column, _ in items)]
     return relation.then(extended(plan, items), fields)
 
@@ -204,8 +203,10 @@ def _resolve_reaching_back(
         resolved = how(resolver, node).substitute(columns)
     except AnalysisException as error:
         raise problem or error from None
-    if resolved.has_aggregate or not resolved.references <= relation.plan.provides:
-        raise problem or AnalysisException(
+    if problem and not resolved.has_aggregate and resolved.references - relation.plan.provides:
+        raise problem
+    if resolved.has_aggregate or resolved.references - relation.plan.provides:
+        raise AnalysisException(
             "Only the aggregates that agg() computed can be used here.",
             "UNSUPPORTED_EXPR_FOR_OPERATOR",
         )

@@ -136,11 +136,11 @@ class Relation:
                     return one, parts[at + 1 :]
         return None
 
-    def find_bound(self, column: syntax.Bound) -> Field | None:
+    def find_bound(self, column: syntax.Bound, *, prefer_left: bool = False) -> Field | None:
         wanted = column.attribute_id
         while (twin := self.twins.get(wanted)) and column.frame in twin.right_frames:
             if column.frame in twin.left_frames and wanted in self._by_id:
-                if twin.attribute.id not in self._by_id:
+                if prefer_left or not {wanted, twin.attribute.id} <= self._shown_ids:
                     break
                 raise AnalysisException(
                     f"The column {column.name} is ambiguous: its DataFrame is on both sides of a "
@@ -170,6 +170,10 @@ class Relation:
     @cached_property
     def _hidden_by_name(self) -> Mapping[str, list[Field]]:
         return _index(self.hidden)
+
+    @cached_property
+    def _shown_ids(self) -> frozenset[int]:
+        return frozenset(one.attribute.id for one in self.fields)
 
     @cached_property
     def _by_id(self) -> Mapping[int, Field]:

@@ -235,10 +235,14 @@ class Resolver:
     def _apply(self, node: syntax.Call) -> tuple[Expr, set[Expr]]:
         """The call's value, and the aggregates in it that its arguments did not bring."""
         name, written = node.name.lower(), node.arguments
-        is_count_star = name == "count" and not node.distinct and _is_plain_star(written)
+        is_count_star = name == "count" and not node.distinct and self._is_all_rows(written)
         nodes = [syntax.Constant(1)] if is_count_star else self.expand(written)
         arguments = self._sides_of_self_join(name, nodes) or [self.resolve(one) for one in nodes]
-        if len(nodes) != len(written) or any(isinstance(one, _Resolved) for one in nodes):
+        if (
+            is_count_star
+            or len(nodes) != len(written)
+            or any(isinstance(one, _Resolved) for one in nodes)
+        ):
             self._texts.update({one: one.field.name for one in nodes if isinstance(one, _Resolved)})
             self._texts[node] = self._text(replace(node, arguments=tuple(nodes)))
         if name == "struct":
@@ -260,6 +264,19 @@ class Resolver:
             changed = {one: restricted(one, node.distinct, only) for one in own}
             result, own = result.substitute(changed), set(changed.values())
         return result, own
+
+    def _is_all_rows(self, counted: Sequence[syntax.Node]) -> bool:
+        match counted:
+            case [syntax.Star(qualifier) as star] if qualifier:
+                if isinstance(self._star(star)[0], _Resolved):
+                    raise AnalysisException(
+                        f"count({quoted(*qualifier)}.*) is unclear. Use count(*) for all rows, or "
+                        "name the columns that must not be null.",
+                        "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+                    )
+            case [syntax.Star() | syntax.Several()]:
+                return True
+        return False
 
     def _sides_of_self_join(self, name: str, nodes: Sequence[syntax.Node]) -> list[Expr] | None:
         """`df.k == df.k` across a self join can only mean one of each side."""
@@ -309,6 +326,8 @@ class Resolver:
                 else "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH",
             )
         if node.kind == "scalar":
+            tied = sorted(inner.plan.outer_references, key=lambda column: column.id)
+            self._texts[node] = f"scalarsubquery({', '.join(column.name for column in tied)})"
             return Subquery(inner.plan, inner.attributes[0])
         pairs = map(unify, zip(map(self.resolve, node.values), inner.attributes))
         values, columns = zip(*pairs)
@@ -339,10 +358,6 @@ def restricted(aggregate: Expr, distinct: bool, conditions: list[Expr]) -> Expr:
     if distinct and not aggregate.arguments:  # count(DISTINCT constant)
         aggregate = replace(aggregate, function="count", arguments=(TRUE,))
     return replace(aggregate, distinct=distinct or aggregate.distinct, filter=only)
-
-
-def _is_plain_star(nodes: Sequence[syntax.Node]) -> bool:
-    return len(nodes) == 1 and isinstance(nodes[0], syntax.Star) and not nodes[0].qualifier
 
 
 def _field_name(node: syntax.Node, position: int) -> str:

@@ -1,6 +1,7 @@
 """Select lists, with the aggregates, windows, generators and subqueries that they may hold."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
@@ -22,11 +23,16 @@ from rayrdd_dataframe.expressions import (
 from rayrdd_dataframe.functions.collections import make_array
 from rayrdd_dataframe.functions.generators import Generator
 from rayrdd_dataframe.plan import (
+    Extend,
+    Filter,
     Generate,
     GroupBy,
     Item,
+    Limit,
     Numbered,
     Plan,
+    Project,
+    Sort,
     Window,
     extended,
     named,
@@ -36,14 +42,45 @@ MAX_GROUPING_SETS = 4096
 GroupingSets = Sequence[Sequence[int]]
 
 
+@dataclass(frozen=True, eq=False)
+class Generated(Expr):
+    """A generator whose rows the plan has: what is left is its columns, under their own names."""
+
+    columns: tuple[tuple[str, Expr], ...]
+
+    def items(self, names: Sequence[str]) -> list[Item]:
+        if names and len(names) != len(self.columns):
+            raise AnalysisException(
+                f"This generator gives {len(self.columns)} columns, but has {len(names)} names.",
+                "UDTF_ALIAS_NUMBER_MISMATCH",
+            )
+        return [
+            named(one, names[at] if names else own) for at, (own, one) in enumerate(self.columns)
+        ]
+
+
 def lower(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
-    """Give row positions, subqueries and windows their plan nodes, leaving scalar expressions."""
+    """Give generators, row positions, subqueries and windows their plan nodes, in that order."""
+    generated: dict[int, Expr] = {}
+    for at, expression in enumerate(expressions):
+        if isinstance(expression, Generator):
+            plan, generated[at] = generate(plan, expression)
+    plan, others = scalars(plan, [e for at, e in enumerate(expressions) if at not in generated])
+    rest = iter(others)
+    return plan, [
+        generated[at] if at in generated else next(rest) for at in range(len(expressions))
+    ]
+
+
+def scalars(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
+    """As `lower`, where a generator has no place."""
     plan, lowered = _number(plan, expressions)
     if all(expression.is_scalar for expression in lowered):
         return plan, lowered
-    plan, lowered = _add_windows(*join_subqueries(plan, lowered))
+    joined, lowered = join_subqueries(plan, lowered)
+    plan, lowered = _add_windows(plan if joined is plan else _ordered_like(plan, joined), lowered)
     for expression in lowered:
-        _require_scalar(expression.array if isinstance(expression, Generator) else expression)
+        _require_scalar(expression)
     return plan, lowered
 
 
@@ -55,7 +92,8 @@ def where(plan: Plan, condition: Expr) -> Plan:
                 f"A filter cannot hold {one}. Give it a column of its own first.",
                 "INVALID_WHERE_CONDITION",
             )
-    return filter_with_subqueries(plan, condition)
+    kept = filter_with_subqueries(plan, condition)
+    return kept if condition.is_scalar else _ordered_like(plan, kept)
 
 
 def is_aggregating(expressions: Iterable[Expr]) -> bool:
@@ -67,9 +105,8 @@ def project(plan: Plan, items: Sequence[Selected]) -> tuple[Plan, list[Field]]:
     fields: list[Field] = []
     computed: list[Item] = []
     for expression, names, passed, metadata in items:
-        if isinstance(expression, Generator):
-            plan, columns = generate(plan, expression, names)
-            computed += columns
+        if isinstance(expression, Generated):
+            computed += (columns := expression.items(names))
             fields += [Field(attribute) for attribute, _ in columns]
         elif len(names) > 1:
             raise AnalysisException(
@@ -83,21 +120,16 @@ def project(plan: Plan, items: Sequence[Selected]) -> tuple[Plan, list[Field]]:
     return extended(plan, computed), fields
 
 
-def generate(plan: Plan, generator: Generator, names: Sequence[str]) -> tuple[Plan, list[Item]]:
-    """The generator's rows, and the items that make its columns from them."""
-    kind = generator.array.type
+def generate(plan: Plan, generator: Generator) -> tuple[Plan, Generated]:
+    plan, (array,) = scalars(plan, [generator.array])
+    generator = generator.with_children((array,))
+    kind = array.type
     assert isinstance(kind, T.ArrayType)
     element = Attribute("element", kind.elementType, kind.containsNull or generator.outer)
     position = Attribute("pos", T.IntegerType(), generator.outer)
     columns = [("pos", position)] * generator.with_position + generator.columns(element)
-    if names and len(names) != len(columns):
-        raise AnalysisException(
-            f"This generator gives {len(columns)} columns, but has {len(names)} names.",
-            "UDTF_ALIAS_NUMBER_MISMATCH",
-        )
     walked = tuple(zip((element, position), generator.arrays()))[: 1 + generator.with_position]
-    items = [named(value, names[at] if names else own) for at, (own, value) in enumerate(columns)]
-    return Generate(plan, walked), items
+    return Generate(plan, walked), Generated(tuple(columns))
 
 
 def aggregate(
@@ -112,12 +144,12 @@ def aggregate(
         _check_aggregate(one)
     inputs = list(dict.fromkeys([*keys, *(part for one in aggregates for part in one.children)]))
     grouped_columns = plan.provides
-    plan, lowered = lower(plan, inputs)
+    plan, lowered = scalars(plan, inputs)
     value_of = dict(zip(inputs, lowered))
 
     which = Attribute("set", T.IntegerType(), nullable=False)
     key_items: dict[Expr, Item] = {}
-    if sets is None:
+    if sets is None or (not keys and len(sets) == 1):  # The lone empty set always has a row.
         for key in keys:
             key_items[key] = (key, key) if isinstance(key, Attribute) else named(value_of[key])
     else:
@@ -182,7 +214,17 @@ def _mask(
         present = {keys[at] for at in one}
         bits = sum((key not in present) << place for place, key in enumerate(reversed(asked)))
         values.append(Literal(bits, mask.type))
-    return logic.case([(logic.equal(which, _int(n)), v) for n, v in enumerate(values)], values[-1])
+    earlier = [(logic.equal(which, _int(n)), value) for n, value in enumerate(values[:-1])]
+    return logic.case(earlier, values[-1]) if earlier else values[-1]
+
+
+def _ordered_like(source: Plan, joined: Plan) -> Plan:
+    """A subquery is a filter or a column to its user, so its join must not undo an earlier sort."""
+    while isinstance(source, Extend | Project | Filter | Limit | Numbered):
+        source = source.child
+    if isinstance(source, Sort) and references_of(source.expressions) <= joined.provides:
+        return replace(source, child=joined)
+    return joined
 
 
 def _number(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:

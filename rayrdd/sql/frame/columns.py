@@ -66,7 +66,9 @@ class Columns(Base):
         names = {one.lower() for one in cols if isinstance(one, str)}
         dropped = set()
         for node in (as_column(one)._node for one in cols if not isinstance(one, str)):
-            if isinstance(node, syntax.Bound) and (bound := relation.find_bound(node)):
+            if isinstance(node, syntax.Bound) and (
+                bound := relation.find_bound(node, prefer_left=True)
+            ):
                 dropped.add(bound.attribute)
             elif (
                 isinstance(node, syntax.Name)
@@ -74,12 +76,11 @@ class Columns(Base):
                 and not found[1]
             ):
                 dropped.add(found[0].attribute)
-        kept = [
-            one
-            for one in relation.fields
-            if one.name.lower() not in names and one.attribute not in dropped
-        ]
-        return self._with(relation.then(relation.plan, kept))
+        kept, hidden = (
+            tuple(f for f in fields if f.name.lower() not in names and f.attribute not in dropped)
+            for fields in (relation.fields, relation.hidden)
+        )
+        return self._with(relation.then(relation.plan, kept, hidden=hidden))
 
     def alias(self, alias: str) -> "DataFrame":
         """Under a name that qualifies its columns, as in `col("alias.column")`."""
