@@ -1,6 +1,7 @@
 """Helpers that tests use on the driver and inside tasks."""
 
 import collections
+import contextlib
 import os
 import signal
 import subprocess
@@ -79,7 +80,8 @@ def kill_node(pid):
     raylet = psutil.Process(pid)
     assert raylet.name() == "raylet"
     for process in sorted([raylet, *raylet.children()], key=lambda one: one.pid == os.getpid()):
-        process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):  # A child may have gone with its raylet.
+            process.kill()
 
 
 def wait_until(condition, seconds=30):

@@ -27,6 +27,9 @@ def run(seed):
         killer.start()
         try:
             workload.check(sc, seed, Path(folder))
+        except Exception as error:
+            error.add_note(f"seed {seed}; killed {', '.join(killed)}")
+            raise
         finally:
             done.set()
             killer.join()
