@@ -110,7 +110,7 @@ class EmbeddedRay:
                 process.kill()
         _forget_token()
         self._stopped.set()
-        self._janitor.communicate(b"now\n")
+        self._janitor.communicate(b"now\nnow\n")  # Twice, in case no agents were ever listed.
 
     def _descendants(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []
@@ -146,6 +146,9 @@ class EmbeddedRay:
             connect_quietly(address, _temp_dir=self._sockets)
         # Noted now, since nothing leads to them once their node has been killed.
         self._agents = self._descendants()
+        assert self._janitor.stdin
+        self._janitor.stdin.write(" ".join(str(one.pid) for one in self._agents).encode() + b"\n")
+        self._janitor.stdin.flush()
 
     def _add_node(self, cpus: int, **options: Any) -> None:
         store = max(int(min(self.shape.memory * _STORE_SHARE, _shared_memory())), _MIN_STORE_BYTES)
@@ -218,8 +221,18 @@ def _shared_memory() -> float:
 
 def _start_janitor(*folders: str) -> subprocess.Popen[bytes]:
     """A process that deletes `folders` when told to, or soon after this one is killed."""
-    # Ray's agents outlive a killed driver by two seconds, and write a last log as they go.
-    script = 'read -r _ || { rm -rf -- "$@"; sleep 6; }; rm -rf -- "$@"'
+    # Its first line of input lists Ray's agents, which outlive a killed driver, and write a last
+    # log as they go.
+    script = """
+        read -r agents; read -r told; rm -rf -- "$@"
+        [ "$told" ] && exit
+        for _ in $(seq 60); do
+            sleep 1; alive=
+            for pid in $agents; do grep -qs "^State:.[^Z]" "/proc/$pid/status" && alive=1; done
+            [ "$alive" ] || break
+        done
+        rm -rf -- "$@"
+    """
     return subprocess.Popen(
         ["/bin/sh", "-c", script, "rayrdd-janitor", *folders],
         stdin=subprocess.PIPE,

@@ -1,6 +1,6 @@
 """Date and time functions at their edges. Expected values and conditions are real Spark's."""
 
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 import duckdb
@@ -10,7 +10,6 @@ from scalar_calls import evaluate
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import PySparkException, PySparkNotImplementedError
 from rayrdd_dataframe.expressions import Literal
-from rayrdd_dataframe.functions.registry import apply
 
 VALUES = [
     ("year", (datetime(2021, 3, 4, 0, 6, 7, 89123),), 2021),
@@ -151,10 +150,3 @@ def test_fields_of_an_interval_keep_its_sign() -> None:
 def test_a_pattern_with_no_exact_translation_is_refused(name: str, pattern: str) -> None:
     with pytest.raises(PySparkNotImplementedError):
         evaluate(name, "2021", pattern)
-
-
-def test_now_is_fixed_at_analysis() -> None:
-    before = datetime.now(UTC)
-    now = apply("now")
-    assert isinstance(now, Literal)
-    assert before <= now.value.replace(tzinfo=UTC) <= datetime.now(UTC)

@@ -280,3 +280,9 @@ def test_generated_names_of_subqueries_and_frames(spark, people):
         "scalarsubquery(id)",
         "sum(id) OVER (ORDER BY id ASC NULLS FIRST ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)",
     ]
+
+
+def test_rows_whose_columns_are_all_unused_still_count(spark):
+    two, three = spark.range(2), spark.range(3).toDF("n")
+    assert two.crossJoin(three).select("n").repartition(2).orderBy("n").first().n == 0
+    assert two.selectExpr("count(*) OVER () AS n").orderBy("n").coalesce(1).collect() == [(2,)] * 2

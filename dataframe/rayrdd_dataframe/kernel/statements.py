@@ -22,6 +22,7 @@ from rayrdd_dataframe.plan import (
     Sort,
     Union,
     Window,
+    passing,
 )
 from rayrdd_dataframe.sources import KernelSource
 
@@ -43,6 +44,9 @@ class Rendered:
     """A plan's SQL, with the shares of files left open until the partition is known."""
 
     def __init__(self, plan: Plan) -> None:
+        if not isinstance(plan, Project) and not all(one.output for one in plan.walk()):
+            # An input without columns has a stand-in, which `SELECT *` would pass on.
+            plan = Project(plan, passing(plan.output))
         self._scans: list[Scan] = []
         self._texts = self._query(plan).split(_SLOT)
         #: The scans that read the statement's inputs.
