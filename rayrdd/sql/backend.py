@@ -1,7 +1,7 @@
 """Running the planner's fragments as RDDs."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -65,6 +65,22 @@ class _ExchangeReader(Recipe):
         return [one if writers is None else one._replace(partitions=writers) for one in fetches]
 
 
+class _AfterShuffles(Recipe):
+    """One task that reads nothing of these shuffles, but waits for all of them."""
+
+    kind = "ShuffledRDD"
+
+    def __init__(self, shuffles: Sequence[Shuffle]) -> None:
+        self.operator = Closure(tasks.read_nothing)
+        self.parents: Sequence[Shuffle] = shuffles
+
+    def count_partitions(self) -> int:
+        return 1
+
+    def inputs(self, partition: int) -> Sequence[Fetch]:
+        return [one.fetch(0)._replace(partitions=range(0)) for one in self.parents]
+
+
 class RddBackend(Backend):
     def __init__(self, context: SparkContext) -> None:
         self._context = context
@@ -72,6 +88,7 @@ class RddBackend(Backend):
         self.nodes = context._engine.node_count
         #: The RDDs that only read stored blocks, and so run no code of their own under the kernel.
         self._stored: set[int] = set()
+        self._unwritten: list[Shuffle] = []
 
     def run(self, fragment: Fragment) -> RDD[Any]:
         rendered = Rendered(fragment.plan)
@@ -85,11 +102,16 @@ class RddBackend(Backend):
     def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
         write = partial(tasks.write_buckets, buckets)
         shuffle = self.run(fragment)._shuffle(Kind.OPERATOR, write, buckets)
-        # A task that reads nothing of the shuffle still waits for all of it.
-        self._context._rdd(_ExchangeReader(shuffle, [], [Piece(range(1), range(0))])).collect()
-        sizes = self._context._engine.sizes(shuffle)
+        self._unwritten.append(shuffle)
+        measure = cache(partial(self._measure, shuffle))
         is_direct = shuffle.fetch(0).stage.dataset is shuffle.source
-        return Exchanged(shuffle, fragment.plan, buckets, sizes, description, is_direct)
+        return Exchanged(shuffle, fragment.plan, buckets, measure, description, is_direct)
+
+    def _measure(self, shuffle: Shuffle) -> list[dict[int, int]]:
+        if shuffle in self._unwritten:
+            waiting, self._unwritten = self._unwritten, []
+            self._context._rdd(_AfterShuffles(waiting)).collect()
+        return self._context._engine.sizes(shuffle)
 
     def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> RDD[Any]:
         kinds = [one.type for one in exchanged.like.output]

@@ -141,6 +141,12 @@ class SparkSession:
 
         return self.createDataFrame([], schema or StructType([]))
 
+    def sharedDataFrame(self, name: str) -> "DataFrame":
+        """A DataFrame that an application on this cluster left in its memory with `publish`."""
+        from rayrdd.sql.sharing import open_shared
+
+        return self._from_source(open_shared(self._sc, name))
+
     def range(
         self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
     ) -> "DataFrame":

@@ -58,6 +58,10 @@ def read_buckets(kinds: Sequence[T.DataType], _: int, *fetches: Opener) -> Itera
             yield pa.ipc.read_record_batch(pa.py_buffer(chunk), schema)
 
 
+def read_nothing(*_: object) -> Iterator[Any]:
+    return iter(())
+
+
 def number_rows(width: int, index: int, batches: Iterable[Any]) -> Iterator[Any]:
     """`width` is the number of real columns, which may be none."""
     start = 0

@@ -123,7 +123,7 @@ def tpch_capped(options, folder):
 
 def small_frames(options, folder):
     """DataFrame programs whose time is planning, on rayrdd and on PySpark"""
-    runs = {"three_rows": 20, "chained_columns": 2, "wide_select": 2}
+    runs = {"three_rows": 20, "chained_columns": 1, "wide_select": 2}
     results = []
     for command in (pyspark_command(_PROGRAM, options.pyspark_python), rayrdd_command(_PROGRAM)):
         with Program([*command, "spark", options.master, folder, folder]) as program:

@@ -286,3 +286,19 @@ def test_rows_whose_columns_are_all_unused_still_count(spark):
     two, three = spark.range(2), spark.range(3).toDF("n")
     assert two.crossJoin(three).select("n").repartition(2).orderBy("n").first().n == 0
     assert two.selectExpr("count(*) OVER () AS n").orderBy("n").coalesce(1).collect() == [(2,)] * 2
+
+
+def test_a_published_frame_opens_with_its_schema(spark, people, tmp_path):
+    sc, twice = spark.sparkContext, people.select("*", "id")
+    twice.publish("people", tmp_path / "backing")
+    people.limit(0).publish("nobody")
+    sc.range(3).publish("numbers")
+    try:
+        assertDataFrameEqual(spark.sharedDataFrame("people"), twice)
+        assert spark.sharedDataFrame("people").count() == 4
+        assertDataFrameEqual(spark.sharedDataFrame("nobody"), people.limit(0))
+        with pytest.raises(ValueError, match="Use sharedRDD"):
+            spark.sharedDataFrame("numbers")
+    finally:
+        for name in ("people", "nobody", "numbers"):
+            sc.dropShared(name)

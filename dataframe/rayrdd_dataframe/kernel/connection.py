@@ -50,20 +50,20 @@ class QueryError(Exception):
 
 @functools.cache
 def _database() -> Any:
-    return duckdb.connect(
+    database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "threads": 1,
         }
     )
+    database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL max_expression_depth = 100000")
+    return database
 
 
 def cursor() -> Any:
     """A connection of the caller's own to this process's DuckDB."""
-    opened = _database().cursor()
-    opened.execute("SET TimeZone = 'UTC'; SET max_expression_depth = 100000")
-    return opened
+    return _database().cursor()
 
 
 def execute(

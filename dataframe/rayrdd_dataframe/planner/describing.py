@@ -45,7 +45,7 @@ class Describer(Backend):
     def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
         name = self.run(fragment, f", to Exchange {description}")
         sizes = [dict.fromkeys(range(buckets), int(estimates.size(fragment.plan) / buckets))]
-        return Exchanged(name, fragment.plan, buckets, sizes, f"Exchange {description}")
+        return Exchanged(name, fragment.plan, buckets, lambda: sizes, f"Exchange {description}")
 
     def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> Dataset:
         return exchanged.handle

@@ -1,7 +1,7 @@
 """The planner's working pieces, and what it needs of whatever runs them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -75,15 +75,20 @@ class Fragment:
 
 @dataclass(frozen=True)
 class Exchanged:
-    """A finished exchange. `sizes` has the bytes in each bucket, from each writer."""
+    """An exchange. It runs when its sizes are first needed, beside any others that are waiting."""
 
     handle: Any
     like: Plan
     buckets: int
-    sizes: Sequence[dict[int, int]]
+    measure: Callable[[], Sequence[dict[int, int]]]
     description: str
     #: False where the writers' output has been merged, and can no longer be told apart.
     can_split: bool = True
+
+    @property
+    def sizes(self) -> Sequence[dict[int, int]]:
+        """The bytes in each bucket, from each writer."""
+        return self.measure()
 
     @property
     def size(self) -> int:

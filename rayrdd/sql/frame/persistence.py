@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Self
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.sql.catalog import GLOBAL, name_parts
 from rayrdd.sql.frame.base import Base
+from rayrdd.sql.sharing import with_schema
 from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_storage.paths import PathLike
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -43,6 +45,12 @@ class Persistence(Base):
     ) -> "DataFrame":
         """The same rows, kept on the workers, with no plan behind them."""
         return self._cut(eager, storageLevel or StorageLevel.MEMORY_AND_DISK)
+
+    def publish(self, name: str, path: PathLike | None = None) -> None:
+        """As `RDD.publish`, for `SparkSession.sharedDataFrame` in any application."""
+        relation = self._relation
+        batches = self._session._executor.batches(relation.plan, relation.attributes)
+        with_schema(batches, relation.schema).publish(name, path)
 
     def createTempView(self, name: str) -> None:
         """Make this DataFrame a table for `spark.sql`, for as long as the session lasts."""
