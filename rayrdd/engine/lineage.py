@@ -53,6 +53,8 @@ class Recipe(ABC):
     depth = 4
     #: Whether the operator runs on all of a node's cores, and so must have the node to itself.
     takes_node = False
+    #: Whether a partition is known to take less time than a trip to a worker.
+    is_brief = False
 
     @abstractmethod
     def count_partitions(self) -> int:
@@ -118,8 +120,14 @@ class Stage(Vertex):
         return (self.dataset,)
 
     def takes_node(self) -> bool:
+        return any(recipe.takes_node for recipe in self._recipes())
+
+    def is_brief(self) -> bool:
+        return any(recipe.is_brief for recipe in self._recipes())
+
+    def _recipes(self) -> Iterator[Recipe]:
         own = ancestry([self.dataset], skip=lambda vertex: not isinstance(vertex, Dataset))
-        return any(isinstance(one, Dataset) and one.recipe.takes_node for one in own)
+        return (one.recipe for one in own if isinstance(one, Dataset))
 
 
 def ancestry(

@@ -48,6 +48,7 @@ class Run:
         #: Operators get their usual memory divided by this.
         self.thrift = 1
         self.may_bundle = True
+        self._is_brief = stage.is_brief()
         self.unfinished: set[int] = set()
         self.waiting: dict[Stage, list[int]] = defaultdict(list)
         self.attempts: set[Attempt] = set()
@@ -88,6 +89,8 @@ class Run:
     def bundle_size(self, slots: int) -> int:
         """How many tasks to send at once: several only if many tiny ones have yet to run."""
         recent = self.durations[-_MAX_BUNDLE:]
+        if not recent and self.may_bundle and self._is_brief:
+            return max(1, min(len(self.unfinished) // slots, _MAX_BUNDLE))
         if not recent or not self.may_bundle or self.stage.dataset.num_partitions < _MANY_TASKS:
             return 1
         quick_enough = int(BUNDLE_SECONDS * len(recent) / sum(recent))

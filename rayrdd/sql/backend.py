@@ -23,6 +23,7 @@ from rayrdd_dataframe.sources import BatchSource, Source
 
 # Below this, waking more threads costs more than they save.
 _PARALLEL_BYTES = 1 << 20
+_BRIEF_BYTES = 16 << 20
 
 
 class _KernelStage(Recipe):
@@ -94,10 +95,12 @@ class RddBackend(Backend):
         rendered = Rendered(fragment.plan)
         feeds = [one.source.dataset for one in rendered.feeds if isinstance(one.source, Feed)]
         size = sum(one.source.size for one in fragment.plan.walk() if isinstance(one, Scan))
-        is_alone = fragment.width == 1 and all(feed.id() in self._stored for feed in feeds)
-        parallel = is_alone and not fragment.serial and size > _PARALLEL_BYTES
+        is_alone = all(feed.id() in self._stored for feed in feeds)
+        is_whole = is_alone and fragment.width == 1 and not fragment.serial
         inputs = [feed._dataset for feed in feeds]
-        return self._context._rdd(_KernelStage(rendered, fragment.width, inputs, parallel))
+        stage = _KernelStage(rendered, fragment.width, inputs, is_whole and size > _PARALLEL_BYTES)
+        stage.is_brief = is_alone and size / fragment.width < _BRIEF_BYTES
+        return self._context._rdd(stage)
 
     def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
         write = partial(tasks.write_buckets, buckets)
