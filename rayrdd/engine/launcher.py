@@ -30,17 +30,22 @@ class Launched:
     def __init__(self, stream: Any, node: str) -> None:
         self._stream = stream
         self._node = node
+        self._is_killed = False
 
     def when_done(self, callback: Callable[[], None]) -> None:
         """`callback` runs on one of Ray's threads."""
         self._stream.completed().future().add_done_callback(lambda _: callback())
 
     def kill(self) -> None:
+        self._is_killed = True
         # Without force, a task that sleeps or is inside a native call would go on.
         ray.cancel(self._stream, force=True, recursive=False)
 
     def reports(self) -> list[Report]:
         """The outcomes, once it is done, with streamed blocks as refs. A crash gives one."""
+        if self._is_killed:  # Its stream may end anywhere, with neither a report nor an error.
+            failure = Failure(Cause.WORKER_DIED, [Raised("The task was cancelled.", [])])
+            return [Report(self._node, failure=failure)]
         *refs, last = self._stream
         try:
             reports: list[Report] = pickle.loads(ray.get(last))
