@@ -1,7 +1,7 @@
 """How a persisted RDD is kept."""
 
 from dataclasses import astuple, dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,16 +18,19 @@ class StorageLevel:
     deserialized: bool
     replication: int = 1
 
-    NONE: ClassVar["StorageLevel"]
-    DISK_ONLY: ClassVar["StorageLevel"]
-    DISK_ONLY_2: ClassVar["StorageLevel"]
-    DISK_ONLY_3: ClassVar["StorageLevel"]
-    MEMORY_ONLY: ClassVar["StorageLevel"]
-    MEMORY_ONLY_2: ClassVar["StorageLevel"]
-    MEMORY_AND_DISK: ClassVar["StorageLevel"]
-    MEMORY_AND_DISK_2: ClassVar["StorageLevel"]
-    MEMORY_AND_DISK_DESER: ClassVar["StorageLevel"]
-    OFF_HEAP: ClassVar["StorageLevel"]
+    # What the cache has no room for is rebuilt when it is needed.
+    MEMORY_ONLY: ClassVar[Self]
+    MEMORY_ONLY_2: ClassVar[Self]
+    # What the cache has no room for goes to disk. The last two behave as the first.
+    MEMORY_AND_DISK: ClassVar[Self]
+    MEMORY_AND_DISK_2: ClassVar[Self]
+    OFF_HEAP: ClassVar[Self]
+    MEMORY_AND_DISK_DESER: ClassVar[Self]
+    # These take nothing from the cache's budget.
+    DISK_ONLY: ClassVar[Self]
+    DISK_ONLY_2: ClassVar[Self]
+    DISK_ONLY_3: ClassVar[Self]
+    NONE: ClassVar[Self]
 
     def __repr__(self) -> str:
         return f"StorageLevel{astuple(self)}"

@@ -23,6 +23,7 @@ from rayrdd_dataframe.sources import BatchSource, Source
 
 # Below this, waking more threads costs more than they save.
 _PARALLEL_BYTES = 1 << 20
+# Partitions below this are sent in bundles. A bound of 128 MB made TPC-H slower.
 _BRIEF_BYTES = 16 << 20
 
 

@@ -99,7 +99,7 @@ class Exchanged:
 
 
 class Backend(ABC):
-    """Runs fragments. The planner waits for each exchange, and plans on from what it sees."""
+    """Runs fragments. The planner asks for an exchange's sizes, and plans on from them."""
 
     slots: int
     nodes: int
