@@ -26,7 +26,7 @@ from rayrdd.core.rdd import RDD, RDDBarrier
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.core.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskContext
 from rayrdd.serializers import CPickleSerializer, MarshalSerializer
-from rayrdd.sql import SQLContext
+from rayrdd.sql import HiveContext, SQLContext
 from rayrdd.version import __version__
 from rayrdd_dataframe.row import Row
 
@@ -38,6 +38,7 @@ __all__ = [
     "BarrierTaskInfo",
     "Broadcast",
     "CPickleSerializer",
+    "HiveContext",
     "InheritableThread",
     "MarshalSerializer",
     "RDDBarrier",

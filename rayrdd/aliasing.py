@@ -11,6 +11,7 @@ from types import ModuleType
 
 from rayrdd.errors import PySparkException
 from rayrdd.version import SPARK_VERSION
+from rayrdd_dataframe.errors import unsupported
 
 _REPLACED = ("pyspark", "py4j")
 # Modules that cannot simply be rayrdd's own: what they forward to, and what they add.
@@ -23,17 +24,31 @@ _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
     # PySpark programs catch a failed job under these names.
     "py4j.protocol": (None, {"Py4JJavaError": PySparkException, "Py4JError": PySparkException}),
 }
+# Advice for a module that turns out to be missing, by the start of its name.
+_INSTEAD = {
+    "py4j": "There is no JVM to call: use Python's own libraries.",
+    "pyspark.ml": "Train with scikit-learn on toPandas, and predict in a pandas_udf.",
+    "pyspark.pandas": "Use DataFrames, with toPandas, mapInPandas or applyInPandas.",
+    "pyspark.resource": "Set spark.task.cpus.",
+    "pyspark.sql.avro": "Read files with format('avro'), or decode values in a UDF.",
+    "pyspark.sql.connect": "Use pyspark.sql.",
+    "pyspark.sql.protobuf": "Decode the values in a UDF.",
+    "pyspark.sql.streaming": "Run a batch job on a schedule.",
+    "pyspark.streaming": "Run a batch job on a schedule.",
+}
 
 
 class _Redirect(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not _is_replaced(name):
+        if not is_replaced(name):
             return None
         if name in _STAND_INS or (not name.startswith("py4j.") and _exists(_own_name(name))):
             return ModuleSpec(name, self, is_package=True)
-        raise ModuleNotFoundError(f"rayrdd does not support the module {name}", name=name)
+        instead = (text for start, text in _INSTEAD.items() if name.startswith(start))
+        error = unsupported(f"the module {name}", next(instead, ""))
+        raise ModuleNotFoundError(error.args[0], name=name)
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
@@ -60,7 +75,7 @@ def replace_pyspark() -> None:
     """
     if is_pyspark_replaced():
         return
-    for name in [name for name in sys.modules if _is_replaced(name)]:
+    for name in [name for name in sys.modules if is_replaced(name)]:
         del sys.modules[name]
     sys.meta_path.insert(0, _REDIRECT)
 
@@ -69,7 +84,8 @@ def is_pyspark_replaced() -> bool:
     return _REDIRECT in sys.meta_path
 
 
-def _is_replaced(name: str) -> bool:
+def is_replaced(name: str) -> bool:
+    """Whether `replace_pyspark` answers for the module of this name."""
     package = name.partition(".")[0]
     return package in _REPLACED or (package == "delta" and not _has_own_delta())
 

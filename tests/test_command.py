@@ -111,7 +111,7 @@ def test_replace_pyspark_after_the_real_one_was_imported(real_pyspark):
             print(error)
     """
     printed = run(sys.executable, "-c", code, env=real_pyspark).stdout
-    assert printed == "4.3.0\nrayrdd does not support the module pyspark.mllib\n"
+    assert printed.startswith("4.3.0\nrayrdd does not support the module pyspark.mllib. Train ")
 
 
 def test_shell():

@@ -1,9 +1,11 @@
 """What the calls that read and write Hadoop's formats share: class names and job settings."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated
 
 from rayrdd.errors import IllegalArgumentException
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import Checked
 
 _OLD_API = "org.apache.hadoop.mapred."
 _NEW_API = "org.apache.hadoop.mapreduce.lib."
@@ -75,3 +77,6 @@ def format_named(name: str, side: str, known: Collection[str]) -> str:
 def refuse_converters(*converters: str | None) -> None:
     for converter in filter(None, converters):
         raise unsupported(f"the JVM converter {converter}", "Convert the records with map.")
+
+
+Converter = Annotated[str, Checked(refuse_converters)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from rayrdd.core import sources
-from rayrdd.core.hadoop import Conf, JobSettings, format_named, refuse_converters
+from rayrdd.core.hadoop import Conf, Converter, JobSettings, format_named, refuse_converters
 from rayrdd.core.inputs import Inputs
 from rayrdd.core.rdd import RDD
+from rayrdd_dataframe.marks import Checked
 from rayrdd_storage import keyed_text, sequence_files
 from rayrdd_storage.paths import PathLike, showable
 from rayrdd_storage.splits import Split
@@ -15,7 +16,8 @@ from rayrdd_storage.writables import writable
 
 Pairs = RDD[tuple[Any, Any]]
 
-_FORMATS = ("Text", "KeyValueText", "SequenceFile")
+_input_format = partial(format_named, side="Input", known=("Text", "KeyValueText", "SequenceFile"))
+InputFormat = Annotated[str, Checked(_input_format)]
 
 
 class HadoopInputs(Inputs):
@@ -26,8 +28,8 @@ class HadoopInputs(Inputs):
         path: PathLike,
         keyClass: str | None = None,
         valueClass: str | None = None,
-        keyConverter: str | None = None,
-        valueConverter: str | None = None,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
         minSplits: int | None = None,
         batchSize: int = 0,
     ) -> Pairs:
@@ -38,32 +40,32 @@ class HadoopInputs(Inputs):
     def hadoopFile(
         self,
         path: PathLike,
-        inputFormatClass: str,
+        inputFormatClass: InputFormat,
         keyClass: str,
         valueClass: str,
-        keyConverter: str | None = None,
-        valueConverter: str | None = None,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
         conf: Conf = None,
         batchSize: int = 0,
     ) -> Pairs:
         """The pairs of TextInputFormat, KeyValueTextInputFormat or SequenceFileInputFormat."""
-        format = format_named(inputFormatClass, "Input", _FORMATS)
+        format = _input_format(inputFormatClass)
         _check_classes(keyClass, valueClass, keyConverter, valueConverter)
         is_old = ".mapred." in inputFormatClass
         return self._pairs(path, format, conf, self._at_least(None) if is_old else 1)
 
     def hadoopRDD(
         self,
-        inputFormatClass: str,
+        inputFormatClass: InputFormat,
         keyClass: str,
         valueClass: str,
-        keyConverter: str | None = None,
-        valueConverter: str | None = None,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
         conf: Conf = None,
         batchSize: int = 0,
     ) -> Pairs:
         """As `hadoopFile`, with the path in `conf`."""
-        format_named(inputFormatClass, "Input", _FORMATS)
+        _input_format(inputFormatClass)
         path = JobSettings(self._conf.getAll(), conf).required("input")
         return self.hadoopFile(
             path, inputFormatClass, keyClass, valueClass, keyConverter, valueConverter, conf

@@ -3,8 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rayrdd.sql.context import HiveContext, SQLContext
 from rayrdd.sql.observation import Observation
-from rayrdd.sql.session import SparkSession, SQLContext
+from rayrdd.sql.session import SparkSession
 from rayrdd.sql.types import Row, VariantVal
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ __all__ = [
     "DataFrameWriter",
     "DataFrameWriterV2",
     "GroupedData",
+    "HiveContext",
     "Observation",
     "PandasCogroupedOps",
     "Row",

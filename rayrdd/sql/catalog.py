@@ -18,6 +18,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.functions import registry
+from rayrdd_dataframe.marks import NewFunctionName
 from rayrdd_dataframe.settings import CATALOG
 from rayrdd_storage.paths import as_uri
 
@@ -273,7 +274,9 @@ class Catalog:
         with self._session._looking_up() as lookup:
             return _function(functionName, routines.function(name_parts(functionName), lookup))
 
-    def registerFunction(self, name: str, f: Callable[..., Any], returnType: Any = None) -> Any:
+    def registerFunction(
+        self, name: NewFunctionName, f: Callable[..., Any], returnType: Any = None
+    ) -> Any:
         """The former name of `spark.udf.register`."""
         warnings.warn("Use spark.udf.register", FutureWarning, stacklevel=2)
         return self._session.udf.register(name, f, returnType)

@@ -8,6 +8,7 @@ from rayrdd.errors import IllegalArgumentException, PySparkTypeError, PySparkVal
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.naming import parse_name, written_name
+from rayrdd_dataframe.marks import NO_JVM, refuse_if_marked
 
 if TYPE_CHECKING:
     from rayrdd.sql.window import WindowSpec
@@ -30,6 +31,8 @@ class Column:
     >>> (col("price") * 2).alias("double")
     Column<'(price * 2) AS double'>
     """
+
+    _jc = NO_JVM
 
     def __init__(self, node: syntax.Node) -> None:
         self._node = node
@@ -111,6 +114,7 @@ class Column:
     def __getattr__(self, item: str) -> "Column":
         if item.startswith("__") or item == "_node":
             raise AttributeError(item)
+        refuse_if_marked(self, item)
         return self.getItem(item)
 
     def __getitem__(self, k: Any) -> "Column":

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rayrdd.engine.settings import boolean, byte_count, positive, setting
 from rayrdd.errors import (
@@ -14,6 +14,7 @@ from rayrdd.errors import (
 )
 from rayrdd.version import SPARK_VERSION, __version__
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import Checked
 from rayrdd_dataframe.settings import Settings
 from rayrdd_storage import access
 
@@ -29,6 +30,8 @@ _PARTITION_BYTES = "spark.sql.adaptive.advisoryPartitionSizeInBytes"
 _TIME_PARSER = "spark.sql.legacy.timeParserPolicy"
 _ASSIGNMENT = "spark.sql.storeAssignmentPolicy"
 _OVERWRITE = "spark.sql.sources.partitionOverwriteMode"
+_EAGER = "spark.sql.repl.eagerEval."
+_PLOT_ROWS = "spark.sql.pyspark.plotting.max_rows"
 WAREHOUSE = "spark.sql.warehouse.dir"
 _REFERENCE = re.compile(r"\$\{(?:(env|spark|sparkconf|hiveconf|hivevar):)?([^\s{}]+)\}")
 _DEFAULTS = {
@@ -40,6 +43,10 @@ _DEFAULTS = {
     _TIME_PARSER: "CORRECTED",
     _ASSIGNMENT: "ANSI",
     _OVERWRITE: "STATIC",
+    f"{_EAGER}enabled": "false",
+    f"{_EAGER}maxNumRows": "20",
+    f"{_EAGER}truncate": "20",
+    _PLOT_ROWS: "1000",
     "spark.sql.sources.default": "parquet",
     "spark.sql.parquet.compression.codec": "snappy",
     "spark.sql.parquet.mergeSchema": "false",
@@ -75,6 +82,13 @@ _FIXED = {
 }
 
 
+def _try_setting(key: str, value: object) -> None:
+    RuntimeConfig([(key, as_text(value))]).compiler_settings()
+
+
+SettingName = Annotated[str, Checked(_try_setting, others=("value",))]
+
+
 class RuntimeConfig:
     """`spark.conf`: the context's settings, and those that the session has set since."""
 
@@ -83,7 +97,7 @@ class RuntimeConfig:
         self._values = dict(self._initial)
         self._compiler_settings: Settings | None = None
 
-    def set(self, key: str, value: object) -> None:
+    def set(self, key: SettingName, value: object) -> None:
         """Set an option for this session."""
         if value is None:
             raise IllegalArgumentException(f"{key} cannot be None. Use unset.")
@@ -156,6 +170,17 @@ class RuntimeConfig:
 
     def flag(self, key: str, default: bool) -> bool:
         return setting(self._values, key, boolean, default)
+
+    def _eager_shape(self) -> tuple[int, int] | None:
+        """The rows, and the width of a cell, with which a DataFrame shows itself, if it does."""
+        if not self.flag(f"{_EAGER}enabled", False):
+            return None
+        values = _DEFAULTS | self._values
+        rows = setting(values, f"{_EAGER}maxNumRows", int, 0)
+        return rows, setting(values, f"{_EAGER}truncate", int, 0)
+
+    def _plot_rows(self) -> int:
+        return setting(_DEFAULTS | self._values, _PLOT_ROWS, positive, 0)
 
     def _find(self, key: str) -> str | None:
         if key == TIME_ZONE and key not in self._values:

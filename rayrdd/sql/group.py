@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from rayrdd.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException
 from rayrdd.sql.column import Column, ColumnOrName, as_column, col, invoke, lit, require_column
@@ -17,7 +17,7 @@ from rayrdd_dataframe.analyzer.resolver import (
     Context,
     Resolver,
 )
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import Unsupported
 from rayrdd_dataframe.syntax import quoted
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class GroupedData(PandasGroupedOpsMixin):
 
     def __repr__(self) -> str:
         keys = ", ".join(map(written_name, self._keys))
-        values = repr(self._df).removeprefix("DataFrame")
+        values = self._df._outline
         kind = "Pivot" if self._pivot else "GroupBy" if self._sets is None else "GroupingSets"
         return f"GroupedData[grouping expressions: [{keys}], value: {values}, type: {kind}]"
 
@@ -110,11 +110,9 @@ class GroupedData(PandasGroupedOpsMixin):
         labels = ["null" if text is None else text for _, text in found]
         return replace(self, _pivot=_Pivot(column, [value for value, _ in found], labels))
 
-    def applyInPandasWithState(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Not supported."""
-        raise unsupported("functions with state over a stream's groups")
-
-    transformWithState = transformWithStateInPandas = applyInPandasWithState
+    applyInPandasWithState = transformWithState = transformWithStateInPandas = Unsupported(
+        "In a batch job, use applyInPandas.", "functions with state over a stream's groups"
+    )
 
     def _plain_keys(self) -> Sequence[syntax.Node]:
         if self._pivot or self._sets is not None:

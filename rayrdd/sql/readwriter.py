@@ -3,10 +3,11 @@
 import copy
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast
 
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import AnalysisException, IllegalArgumentException, PySparkTypeError
@@ -31,7 +32,7 @@ from rayrdd.sql.warehouse.names import name_parts
 from rayrdd.sql.writer_v2 import DataFrameWriterV2
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.commands import Destination, Layout, Storage
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import Checked, Unsupported
 from rayrdd_dataframe.sources import Source
 from rayrdd_storage.access import without_secrets
 from rayrdd_storage.commit import Existing, is_taken
@@ -60,12 +61,14 @@ _SAVE_MODES = {
 }
 
 
-def _refusal(feature: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        """Not supported."""
-        raise unsupported(feature)
+def require_format(name: str) -> None:
+    """Raise unless the format is one that a session has before it registers any of its own."""
+    new_session = cast("SparkSession", SimpleNamespace(_stores={}))
+    if name and not stores.find(new_session, name):
+        settled_format(new_session, name)
 
-    return refuse
+
+FormatName = Annotated[str, Checked(require_format)]
 
 
 class _Configured:
@@ -76,7 +79,7 @@ class _Configured:
         self._format: str | None = None
         self._given: dict[str, str] = {}
 
-    def format(self, source: str) -> Self:
+    def format(self, source: FormatName) -> Self:
         """Name the format: "parquet" (the default), "csv", "json" or "text"."""
         self._format = source
         return self
@@ -128,7 +131,7 @@ class DataFrameReader(_Configured):
     def load(
         self,
         path: "Paths | Strings | None" = None,
-        format: str | None = None,
+        format: FormatName | None = None,
         schema: Schema | None = None,
         **options: object,
     ) -> "DataFrame":
@@ -242,7 +245,7 @@ class DataFrameReader(_Configured):
         """The table or view of this name."""
         return self._session.table(tableName)
 
-    changes = _refusal("reading a table's changes")
+    changes = Unsupported("Compare two versions of the table.", "reading a table's changes")
 
     def _read_strings(self, format: str, elements: RDD[Any]) -> "DataFrame":
         with file_errors():
@@ -320,7 +323,7 @@ class DataFrameWriter(_Configured):
     def save(
         self,
         path: PathLike | None = None,
-        format: str | None = None,
+        format: FormatName | None = None,
         mode: str | None = None,
         partitionBy: Columns | None = None,
         **options: object,
@@ -358,7 +361,7 @@ class DataFrameWriter(_Configured):
     def saveAsTable(
         self,
         name: str,
-        format: str | None = None,
+        format: FormatName | None = None,
         mode: str | None = None,
         partitionBy: Columns | None = None,
         **options: object,

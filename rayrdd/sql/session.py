@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from rayrdd.core.conf import SparkConf
-from rayrdd.core.context import SparkContext, no_jvm
+from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import PySparkRuntimeError, PySparkValueError
-from rayrdd.sql.conf import STATIC, WAREHOUSE, RuntimeConfig, as_text
-from rayrdd_dataframe.errors import unsupported
+from rayrdd.sql.conf import STATIC, WAREHOUSE, RuntimeConfig, SettingName, as_text
+from rayrdd_dataframe.marks import NO_JVM, SqlStatement, Unsupported, UnsupportedAttribute
 from rayrdd_dataframe.settings import DEFAULT_DATABASE, Settings, compiling
 from rayrdd_storage import access
 
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from rayrdd_dataframe.functions.registry import Function
     from rayrdd_dataframe.sources import Source
 
-_UNSUPPORTED = ("readStream", "streams", "profile")
-
 
 class Builder:
     """Gathers settings for `getOrCreate`."""
@@ -46,7 +44,7 @@ class Builder:
 
     def config(
         self,
-        key: str | None = None,
+        key: SettingName | None = None,
         value: object = None,
         conf: SparkConf | None = None,
         *,
@@ -66,9 +64,7 @@ class Builder:
     def enableHiveSupport(self) -> Self:
         return self.config("spark.sql.catalogImplementation", "hive")
 
-    def remote(self, url: str) -> NoReturn:
-        """Not supported."""
-        raise unsupported("Spark Connect (SparkSession.builder.remote)")
+    remote = Unsupported("Run the program where its data is, with rayrdd submit.", "Spark Connect")
 
     def getOrCreate(self) -> "SparkSession":
         """The active session with these options added, or else a new one."""
@@ -201,7 +197,10 @@ class SparkSession:
         )
 
     def sql(
-        self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any
+        self,
+        sqlQuery: SqlStatement,
+        args: Mapping[str, Any] | Sequence[Any] | None = None,
+        **kwargs: Any,
     ) -> "DataFrame":
         """Run one SQL statement. `args` fills `:name` or `?`, and `kwargs` fills `{name}`.
 
@@ -311,28 +310,14 @@ class SparkSession:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in _UNSUPPORTED:
-            raise unsupported(f"SparkSession.{name}")
-        if name in ("_jvm", "_jsc", "_jsparkSession"):
-            raise no_jvm()
-        raise AttributeError(f"'SparkSession' object has no attribute {name!r}")
+    readStream = UnsupportedAttribute("Run a batch job on a schedule, with spark.read.")
+    streams = UnsupportedAttribute("Run a batch job on a schedule.")
+    profile = UnsupportedAttribute("Profile the function by itself, with cProfile.")
+    _jvm = _jsc = _jsparkSession = _jconf = NO_JVM
 
 
-class SQLContext:
-    """The entry point before Spark 2. It forwards to the context's session."""
-
-    def __init__(
-        self, sparkContext: SparkContext, sparkSession: SparkSession | None = None
-    ) -> None:
-        self.sparkSession = sparkSession or _session_of(sparkContext)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.sparkSession, name)
-
-
-def _session_of(context: SparkContext) -> SparkSession:
+def session_of(context: SparkContext) -> SparkSession:
     return SparkSession.getActiveSession() or SparkSession(context)
 
 
-RDD._to_data_frame = lambda rdd, *options: _session_of(rdd.ctx).createDataFrame(rdd, *options)
+RDD._to_data_frame = lambda rdd, *options: session_of(rdd.ctx).createDataFrame(rdd, *options)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from rayrdd.errors import AnalysisException, PySparkTypeError
 from rayrdd.sql.column import Column, ColumnOrName, as_column
@@ -13,8 +13,8 @@ from rayrdd.sql.shipping import Frozen, as_type, name_of, options_of, uses_arrow
 from rayrdd_dataframe import settings, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.python_steps import Routine, routine
-from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr
+from rayrdd_dataframe.marks import NewFunctionName, Unsupported
 from rayrdd_dataframe.python.function import PythonFunction, python_aggregate, python_call
 
 TEXT = T.StringType()
@@ -87,7 +87,10 @@ class UDFRegistration:
         self.sparkSession = sparkSession
 
     def register(
-        self, name: str, f: Callable[..., Any], returnType: T.DataType | str | None = None
+        self,
+        name: NewFunctionName,
+        f: Callable[..., Any],
+        returnType: T.DataType | str | None = None,
     ) -> UserDefinedFunction:
         """Let this session's SQL call a function, or a UDF, which has its type already.
 
@@ -106,11 +109,9 @@ class UDFRegistration:
         self.sparkSession._routines[name.lower()] = named._routine(self.sparkSession)
         return named
 
-    def registerJavaFunction(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Not supported."""
-        raise unsupported("functions written for the JVM")
-
-    registerJavaUDAF = registerJavaFunction
+    registerJavaFunction = registerJavaUDAF = Unsupported(
+        "Register a Python UDF.", "functions written for the JVM"
+    )
 
 
 def define(

@@ -26,6 +26,7 @@ from rayrdd_dataframe.data.layout import arrow_type
 from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.structs import make_struct
+from rayrdd_dataframe.marks import NewFunctionName
 from rayrdd_dataframe.parser import parse_expression
 from rayrdd_dataframe.python.function import Form, PythonFunction, python_call
 from rayrdd_dataframe.python.tables import SkipRestOfInputTableException
@@ -158,7 +159,9 @@ class UDTFRegistration:
     def __init__(self, sparkSession: SparkSession) -> None:
         self.sparkSession = sparkSession
 
-    def register(self, name: str, f: UserDefinedTableFunction) -> UserDefinedTableFunction:
+    def register(
+        self, name: NewFunctionName, f: UserDefinedTableFunction
+    ) -> UserDefinedTableFunction:
         """Let this session's SQL call a table function, in FROM or in a lateral join.
 
         >>> spark.udtf.register("words", Words)

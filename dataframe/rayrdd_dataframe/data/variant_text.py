@@ -19,6 +19,7 @@ from rayrdd_dataframe.data.documents import malformed
 from rayrdd_dataframe.data.java_numbers import java_double
 from rayrdd_dataframe.data.json_text import Fraction, Malformed, Repeating
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import UnsupportedAttribute
 from rayrdd_dataframe.types.atomic import MAX_PRECISION
 
 #: Unicode sets this code point aside for the inner workings of programs.
@@ -166,12 +167,9 @@ class VariantVal:
         """As dicts, lists and plain values."""
         return to_python(load(self._held))
 
-    @property
-    def value(self) -> bytes:
-        """Not supported."""
-        raise unsupported("the binary form of a variant", "Use toPython or toJson.")
-
-    metadata = value
+    value = metadata = UnsupportedAttribute(
+        "Use toPython or toJson.", "the binary form of a variant"
+    )
 
     def __str__(self) -> str:
         return self.toJson()

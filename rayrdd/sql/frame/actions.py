@@ -15,7 +15,7 @@ from rayrdd_dataframe.analyzer import operators
 from rayrdd_dataframe.analyzer.resolver import Selected
 from rayrdd_dataframe.data import interop
 from rayrdd_dataframe.data.rows import to_rows
-from rayrdd_dataframe.display import show_string
+from rayrdd_dataframe.display import show_html, show_string
 from rayrdd_dataframe.functions.casts import pretty
 from rayrdd_dataframe.functions.registry import apply
 from rayrdd_dataframe.functions.structs import make_struct
@@ -25,6 +25,7 @@ from rayrdd_storage.decoding import collector_paused
 from rayrdd_storage.filesystems import is_local
 
 if TYPE_CHECKING:
+    from rayrdd.sql.plot import PySparkPlotAccessor
     from rayrdd.sql.readwriter import DataFrameWriter, DataFrameWriterV2
 
 _EXPLAIN_MODES = ("simple", "extended", "cost", "formatted", "codegen")
@@ -32,6 +33,8 @@ _SHOWN_WIDTH = 20
 
 
 class Actions(Base):
+    _is_in_notebook = False
+
     def collect(self) -> list[Row]:
         """All the rows. They must fit under `spark.driver.maxResultSize`."""
         table = self._session._executor.table(self._relation)
@@ -62,12 +65,33 @@ class Actions(Base):
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Print the first `n` rows as a table. `truncate` may be the width to cut values to."""
+        width = _SHOWN_WIDTH if truncate is True else int(truncate)
+        print(show_string(self.columns, self._cells(n), n, width, vertical))
+
+    @property
+    def plot(self) -> "PySparkPlotAccessor":
+        """Charts, as plotly figures: `df.plot.bar(x, y)`, or `df.plot(kind="bar", ...)`."""
+        from rayrdd.sql.plot import PySparkPlotAccessor
+
+        return PySparkPlotAccessor(self._frame)
+
+    def __repr__(self) -> str:
+        # A notebook asks for both forms and shows one, so the query is not run again for this one.
+        if self._is_in_notebook or not (shape := self._session.conf._eager_shape()):
+            return f"DataFrame{self._outline}"
+        return show_string(self.columns, self._cells(shape[0]), *shape, vertical=False)
+
+    def _repr_html_(self) -> str | None:
+        self._is_in_notebook = True
+        shape = self._session.conf._eager_shape()
+        return show_html(self.columns, self._cells(shape[0]), *shape) if shape else None
+
+    def _cells(self, rows: int) -> list[list[str]]:
+        """The first rows as text, and one more if there is one."""
         with self._session._analyzing():
             items = [Selected(pretty(one), (one.name,)) for one in self._relation.attributes]
             texts = self._with(operators.selected(self._relation, items))
-        rows = [list(row) for row in texts.take(max(n, 0) + 1)]
-        width = _SHOWN_WIDTH if truncate is True else int(truncate)
-        print(show_string(self.columns, rows, max(n, 0), width, vertical))
+        return [list(row) for row in texts.take(max(rows, 0) + 1)]
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """The rows in order, with one partition at a time on the driver."""

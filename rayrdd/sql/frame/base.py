@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
-from rayrdd.core.context import no_jvm
 from rayrdd.errors import PySparkAttributeError, PySparkTypeError
 from rayrdd.sql.column import Column, col
 from rayrdd_dataframe import syntax
@@ -13,7 +12,7 @@ from rayrdd_dataframe.analyzer.combining import as_subquery
 from rayrdd_dataframe.analyzer.naming import parse_name
 from rayrdd_dataframe.analyzer.relation import Field, Relation
 from rayrdd_dataframe.analyzer.resolver import Context, OuterReference, Resolver
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import NO_JVM, Unsupported, UnsupportedAttribute, refuse_if_marked
 from rayrdd_dataframe.origins import METADATA
 from rayrdd_dataframe.syntax import quoted
 
@@ -21,13 +20,16 @@ if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.session import SparkSession
 
-_UNSUPPORTED = """
-    dropDuplicatesWithinWatermark mergeInto pandas_api plot withWatermark writeStream
-"""
-
 
 class Base:
     """One that uses `Column.outer` has only a way to make its relation, from the outer query."""
+
+    writeStream = UnsupportedAttribute("Run a batch job on a schedule, with df.write.")
+    withWatermark = Unsupported("A batch job can leave it out.")
+    dropDuplicatesWithinWatermark = Unsupported("Use dropDuplicates.")
+    mergeInto = Unsupported("Use DeltaTable.merge.")
+    pandas_api = Unsupported("Use toPandas, mapInPandas or applyInPandas.")
+    _jdf = NO_JVM
 
     def __init__(
         self, relation: Relation | Callable[[Context], Relation], session: "SparkSession"
@@ -89,10 +91,7 @@ class Base:
     def __getattr__(self, name: str) -> Column:
         if name not in ("_analyzed", "_relation") and name in self._relation.names:
             return self._column(quoted(name))
-        if name in _UNSUPPORTED.split():
-            raise unsupported(f"DataFrame.{name}")
-        if name == "_jdf":
-            raise no_jvm()
+        refuse_if_marked(self, name)
         raise PySparkAttributeError(
             f"A DataFrame has no attribute `{name}`, and this one has no such column.",
             "ATTRIBUTE_NOT_SUPPORTED",
@@ -101,11 +100,12 @@ class Base:
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *filter(str.isidentifier, self.columns)})
 
-    def __repr__(self) -> str:
-        return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
-
     def __reduce__(self) -> NoReturn:
         self._session.__reduce__()
+
+    @property
+    def _outline(self) -> str:
+        return f"[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
 
     @property
     def _frame(self) -> "DataFrame":

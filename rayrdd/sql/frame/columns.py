@@ -10,6 +10,7 @@ from rayrdd_dataframe import syntax
 from rayrdd_dataframe.analyzer import operators, reshaping
 from rayrdd_dataframe.analyzer.resolver import Resolver
 from rayrdd_dataframe.expressions import references_of
+from rayrdd_dataframe.marks import SqlExpression
 from rayrdd_dataframe.parser import parse_expression
 from rayrdd_dataframe.syntax import quoted
 
@@ -25,7 +26,7 @@ class Columns(Base):
         """
         return self._apply(operators.select, as_nodes(cols))
 
-    def selectExpr(self, *expr: str | list[str]) -> "DataFrame":
+    def selectExpr(self, *expr: SqlExpression | list[SqlExpression]) -> "DataFrame":
         """As `select`, with SQL expressions."""
         texts = expr[0] if len(expr) == 1 and isinstance(expr[0], list) else expr
         with self._session._analyzing():

@@ -17,6 +17,7 @@ from rayrdd_dataframe.analyzer.selection import MAX_GROUPING_SETS
 from rayrdd_dataframe.analyzer.sql import BROADCAST_HINTS, apply_hint
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.functions.nested_order import contains_map
+from rayrdd_dataframe.marks import SqlExpression
 from rayrdd_dataframe.parser import parse_expression
 from rayrdd_dataframe.plan import Broadcast
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Rows(Base):
-    def filter(self, condition: ColumnOrName) -> "DataFrame":
+    def filter(self, condition: Column | SqlExpression) -> "DataFrame":
         """The rows for which a `Column` or SQL text is true.
 
         >>> df.filter("rain > 500 AND city LIKE 'O%'")

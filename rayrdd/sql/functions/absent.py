@@ -1,16 +1,10 @@
 """The names that rayrdd lacks can be imported, so that only a program that calls one fails."""
 
-from collections.abc import Callable
-from typing import NoReturn
-
 from rayrdd_dataframe.functions.absent import absence
+from rayrdd_dataframe.marks import Unsupported
 
 
-def __getattr__(name: str) -> Callable[..., NoReturn]:
+def __getattr__(name: str) -> Unsupported:
     if (error := absence(name)) is None:
         raise AttributeError(f"module 'rayrdd.sql.functions' has no attribute {name!r}")
-
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise error
-
-    return refuse
+    return Unsupported.raising(error)

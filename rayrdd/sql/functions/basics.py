@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rayrdd.sql.column import Column, ColumnOrName, as_column, col, invoke, lit
+from rayrdd_dataframe.marks import FunctionName, SqlExpression
 from rayrdd_dataframe.parser import parse_expression
 from rayrdd_dataframe.settings import compiling, current
 
@@ -35,13 +36,13 @@ __all__ = [
 column = col
 
 
-def expr(str: str) -> Column:
+def expr(str: SqlExpression) -> Column:
     """A SQL expression as a column."""
     with compiling(current()):
         return Column(parse_expression(str))
 
 
-def call_function(funcName: str, *cols: ColumnOrName) -> Column:
+def call_function(funcName: FunctionName, *cols: ColumnOrName) -> Column:
     """A SQL function, by name."""
     return invoke(funcName, *cols)
 

@@ -21,6 +21,7 @@ from rayrdd.sql.udtf import (
     UserDefinedTableFunction,
 )
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.marks import FunctionName
 
 __all__ = [
     "AnalyzeArgument",
@@ -85,7 +86,7 @@ def arrow_udtf(cls: type | None = None, *, returnType: T.StructType | str | None
     return _table_function(cls, returnType, ARROW_BATCHES)
 
 
-def call_udf(udfName: str, *cols: ColumnOrName) -> Column:
+def call_udf(udfName: FunctionName, *cols: ColumnOrName) -> Column:
     """A registered function, by name."""
     return invoke(udfName, *cols)
 
