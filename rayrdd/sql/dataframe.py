@@ -14,6 +14,7 @@ from rayrdd.sql.frame.rows import Rows
 from rayrdd.sql.frame.statistics import DataFrameStatFunctions, Statistics
 from rayrdd.sql.observation import Observation
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import NO_JVM, Unsupported, UnsupportedAttribute
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
@@ -24,6 +25,13 @@ class DataFrame(Columns, Rows, Combining, Reshaping, Missing, Statistics, Persis
     >>> spark.range(10).filter("id % 2 = 0").groupBy().sum().first()
     Row(sum(id)=20)
     """
+
+    writeStream = UnsupportedAttribute("Run a batch job on a schedule, with df.write.")
+    withWatermark = Unsupported("A batch job can leave it out.")
+    dropDuplicatesWithinWatermark = Unsupported("Use dropDuplicates.")
+    mergeInto = Unsupported("Use DeltaTable.merge.")
+    pandas_api = Unsupported("Use toPandas, mapInPandas or applyInPandas.")
+    _jdf = NO_JVM
 
     def observe(self, observation: Observation, *exprs: Column) -> "DataFrame":
         """This DataFrame, with aggregates of its rows available from `observation.get`."""

@@ -12,7 +12,7 @@ from rayrdd_dataframe.analyzer.combining import as_subquery
 from rayrdd_dataframe.analyzer.naming import parse_name
 from rayrdd_dataframe.analyzer.relation import Field, Relation
 from rayrdd_dataframe.analyzer.resolver import Context, OuterReference, Resolver
-from rayrdd_dataframe.marks import NO_JVM, Unsupported, UnsupportedAttribute, refuse_if_marked
+from rayrdd_dataframe.marks import refuse_if_marked
 from rayrdd_dataframe.origins import METADATA
 from rayrdd_dataframe.syntax import quoted
 
@@ -23,13 +23,6 @@ if TYPE_CHECKING:
 
 class Base:
     """One that uses `Column.outer` has only a way to make its relation, from the outer query."""
-
-    writeStream = UnsupportedAttribute("Run a batch job on a schedule, with df.write.")
-    withWatermark = Unsupported("A batch job can leave it out.")
-    dropDuplicatesWithinWatermark = Unsupported("Use dropDuplicates.")
-    mergeInto = Unsupported("Use DeltaTable.merge.")
-    pandas_api = Unsupported("Use toPandas, mapInPandas or applyInPandas.")
-    _jdf = NO_JVM
 
     def __init__(
         self, relation: Relation | Callable[[Context], Relation], session: "SparkSession"
