@@ -11,6 +11,7 @@ from rayrdd import (  # noqa: F401
     resultiterable,
     sql,
     statcounter,
+    status,
     storagelevel,
     taskcontext,
     util,
@@ -27,6 +28,7 @@ from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.core.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskContext
 from rayrdd.serializers import CPickleSerializer, MarshalSerializer
 from rayrdd.sql import HiveContext, SQLContext
+from rayrdd.status import SparkExecutorInfo, SparkJobInfo, SparkStageInfo, StatusTracker
 from rayrdd.version import __version__
 from rayrdd_dataframe.row import Row
 
@@ -46,7 +48,11 @@ __all__ = [
     "SQLContext",
     "SparkConf",
     "SparkContext",
+    "SparkExecutorInfo",
     "SparkFiles",
+    "SparkJobInfo",
+    "SparkStageInfo",
+    "StatusTracker",
     "StorageLevel",
     "TaskContext",
     "__version__",

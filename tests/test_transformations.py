@@ -312,6 +312,6 @@ def test_debug_string_shows_stages_and_cache(sc):
 
 
 def test_what_is_missing_says_so(sc):
-    for call in (sc.statusTracker, lambda: sc._jvm):
+    for call in (sc.show_profiles, lambda: sc._jvm):
         with pytest.raises(PySparkNotImplementedError, match="rayrdd does not support"):
             call()

@@ -2,7 +2,6 @@
 
 import atexit
 import getpass
-import logging
 import os
 import sys
 import threading
@@ -41,6 +40,9 @@ from rayrdd.errors import (
     PySparkTypeError,
     PySparkValueError,
 )
+from rayrdd.ui import logs
+from rayrdd.ui.monitor import Monitor
+from rayrdd.ui.tracker import StatusTracker
 from rayrdd.version import SPARK_VERSION
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_storage import access, upkeep
@@ -50,13 +52,6 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _EXECUTOR_ENV = "spark.executorEnv."
-_LOG_LEVELS = {
-    **dict.fromkeys(("ALL", "TRACE", "DEBUG"), logging.DEBUG),
-    "INFO": logging.INFO,
-    "WARN": logging.WARNING,
-    "ERROR": logging.ERROR,
-    **dict.fromkeys(("FATAL", "OFF"), logging.CRITICAL),
-}
 # Settings that would change what is read or written, each with the values that do not.
 _UNSUPPORTED_SETTINGS = {
     "spark.hadoop.textinputformat.record.delimiter": (),
@@ -137,12 +132,16 @@ class SparkContext(HadoopInputs, JobControl):
         self.setLogLevel(conf.get("spark.log.level", "WARN"))
         settings = Settings.parse(conf)
         access.start(conf.items())
-        self._application = Application(self.master, settings, self.environment, apply_updates)
+        self._monitor = Monitor(conf)
+        self._application = Application(
+            self.master, settings, self.environment, apply_updates, self._monitor.notify
+        )
         self._files = AddedFiles(self._application)
         self._conf.set("spark.app.id", self.applicationId)
         properties.reset()
         SparkContext._active_spark_context = self
         try:
+            self._monitor.start(self._application)
             for path in chain(py_files, _listed(conf, "spark.submit.pyFiles")):
                 self.addPyFile(path)
             for path in _listed(conf, "spark.files"):
@@ -167,6 +166,7 @@ class SparkContext(HadoopInputs, JobControl):
                 SparkContext._active_spark_context = None
                 self._first_use.clear()
                 self._files.close()
+                self._monitor.stop()
                 self._application.stop()
 
     def __enter__(self) -> Self:
@@ -177,6 +177,9 @@ class SparkContext(HadoopInputs, JobControl):
 
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"
+
+    def _repr_html_(self) -> str:
+        return self._monitor.as_html("SparkContext")
 
     def __reduce__(self) -> NoReturn:
         raise _driver_only()
@@ -197,8 +200,9 @@ class SparkContext(HadoopInputs, JobControl):
         return self._parallelism or max(engine.slots, 1 if engine.is_local else 2)
 
     @property
-    def uiWebUrl(self) -> None:
-        """None, as in Spark with its UI turned off."""
+    def uiWebUrl(self) -> str | None:
+        """The address of the job page, unless `spark.ui.enabled` is false."""
+        return self._monitor.url
 
     @property
     def resources(self) -> dict[str, Any]:
@@ -223,9 +227,7 @@ class SparkContext(HadoopInputs, JobControl):
 
     def setLogLevel(self, logLevel: str) -> None:
         """Set the level of the `rayrdd` logger, by one of Spark's names."""
-        if logLevel.upper() not in _LOG_LEVELS:
-            raise IllegalArgumentException(f"{logLevel} is none of {', '.join(_LOG_LEVELS)}.")
-        logging.getLogger("rayrdd").setLevel(_LOG_LEVELS[logLevel.upper()])
+        logs.set_level(logLevel)
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """A read-only copy of `value` that each worker fetches once."""
@@ -286,9 +288,9 @@ class SparkContext(HadoopInputs, JobControl):
                 raise IllegalArgumentException(f"{rdd!r} has no partition {index}.")
         return self._collect(rdd.mapPartitions(partitionFunc)._dataset, partitions)
 
-    def statusTracker(self) -> NoReturn:
-        """Not supported."""
-        raise unsupported("SparkContext.statusTracker")
+    def statusTracker(self) -> StatusTracker:
+        """The progress of jobs and stages, which any thread may ask for."""
+        return StatusTracker(self._monitor)
 
     def show_profiles(self, *_: object) -> NoReturn:
         """Not supported."""

@@ -2,6 +2,7 @@
 
 from rayrdd.engine.application import Application
 from rayrdd.engine.lineage import Dataset, Vertex
+from rayrdd.ui.units import byte_text
 
 
 def describe(dataset: Dataset) -> str:
@@ -21,7 +22,7 @@ def debug_string(root: Dataset, level: str, engine: Application) -> str:
         suffix = f" [{level if root.storage else ''}]" if dataset is root else " []"
         lines.append(lead + describe(dataset) + suffix)
         if dataset.storage and (use := engine.cache_use(dataset)).partitions:
-            sizes = f"MemorySize: {_size(use.memory)}; DiskSize: {_size(use.disk)}"
+            sizes = f"MemorySize: {byte_text(use.memory)}; DiskSize: {byte_text(use.disk)}"
             lines.append(f"{margin}    CachedPartitions: {use.partitions}; {sizes}")
         if dataset in expanded:
             continue
@@ -38,11 +39,3 @@ def _map_side(vertex: Vertex) -> Dataset:
     while not isinstance(vertex, Dataset):
         vertex = getattr(vertex, "source", None) or vertex.parents[0]
     return vertex
-
-
-def _size(count: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if count < 2048:
-            return f"{count:.1f} {unit}"
-        count /= 1024
-    return f"{count:.1f} TiB"

@@ -1,6 +1,7 @@
 """The methods of `SparkContext` that label a thread's jobs, and cancel them."""
 
 from rayrdd.core import properties
+from rayrdd.engine import labels
 from rayrdd.engine.application import Application
 from rayrdd.errors import IllegalArgumentException
 
@@ -22,16 +23,16 @@ class JobControl:
 
     def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
         """Put this thread's later jobs into a group, which `cancelJobGroup` can cancel."""
-        self.setLocalProperty(properties.GROUP, groupId)
+        self.setLocalProperty(labels.GROUP, groupId)
         self.setJobDescription(description)
         self.setInterruptOnCancel(interruptOnCancel)
 
     def setJobDescription(self, value: str | None) -> None:
-        self.setLocalProperty(properties.DESCRIPTION, value)
+        self.setLocalProperty(labels.DESCRIPTION, value)
 
     def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
         """Recorded as a property. A cancelled job's tasks are stopped either way."""
-        self.setLocalProperty(properties.INTERRUPT, str(bool(interruptOnCancel)).lower())
+        self.setLocalProperty(labels.INTERRUPT, str(bool(interruptOnCancel)).lower())
 
     def addJobTag(self, tag: str) -> None:
         """Tag this thread's later jobs, for `cancelJobsWithTag`."""
@@ -44,22 +45,22 @@ class JobControl:
         self._set_tags(set())
 
     def getJobTags(self) -> set[str]:
-        return properties.tags_in(properties.of_this_thread())
+        return labels.tags_in(properties.of_this_thread())
 
     def cancelJobGroup(self, groupId: str) -> None:
         """Make the group's running jobs raise, and stop their tasks."""
         reason = f"as part of the job group {groupId}"
-        self._application.cancel(lambda job: job.get(properties.GROUP) == groupId, reason)
+        self._application.cancel(lambda job: job.get(labels.GROUP) == groupId, reason)
 
     def cancelJobsWithTag(self, tag: str) -> None:
         _checked(tag)
-        self._application.cancel(lambda job: tag in properties.tags_in(job), f"for its tag {tag}")
+        self._application.cancel(lambda job: tag in labels.tags_in(job), f"for its tag {tag}")
 
     def cancelAllJobs(self) -> None:
         self._application.cancel(lambda _: True, "along with all other jobs")
 
     def _set_tags(self, tags: set[str]) -> None:
-        self.setLocalProperty(properties.TAGS, ",".join(sorted(tags)) or None)
+        self.setLocalProperty(labels.TAGS, ",".join(sorted(tags)) or None)
 
 
 def _checked(tag: str) -> str:

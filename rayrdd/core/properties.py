@@ -8,11 +8,6 @@ from typing import Any, ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-GROUP = "spark.jobGroup.id"
-DESCRIPTION = "spark.job.description"
-INTERRUPT = "spark.job.interruptOnCancel"
-TAGS = "spark.job.tags"
-
 
 class _Local(threading.local):
     def __init__(self) -> None:
@@ -30,10 +25,6 @@ def reset() -> None:
     """Empty every thread's properties, for a new context."""
     global _local
     _local = _Local()
-
-
-def tags_in(properties: Any) -> set[str]:
-    return set(filter(None, properties.get(TAGS, "").split(",")))
 
 
 def inheritable_thread_target(f: Callable[P, T]) -> Callable[P, T]:

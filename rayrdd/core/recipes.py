@@ -12,8 +12,10 @@ from rayrdd.engine import blocks
 from rayrdd.engine.closure import Closure, shared_values_met
 from rayrdd.engine.lineage import Dataset, Fetch, Read, Recipe, Stage
 from rayrdd.engine.shuffle import Shuffle
+from rayrdd.engine.task import meter
 from rayrdd.errors import SparkRuntimeException
 from rayrdd_storage.codec import Encoded, to_chunks
+from rayrdd_storage.splits import Split
 
 
 class Collection(Recipe):
@@ -177,13 +179,17 @@ def _read_blocks(stored: Sequence[blocks.Block]) -> Iterable[Any]:
 
 def _read_split(read: Callable[[Any], Iterable[list[Any]]], split: Any) -> Iterable[Any]:
     def lists() -> Iterable[list[Any]]:
+        counts = meter()
         try:
-            yield from read(split)
+            for records in read(split):
+                counts.input_rows += len(records)
+                yield records
         except FileNotFoundError as error:
             raise FileNotFoundError(
                 f"The driver listed {error.filename}, but this node has no such file. Either it "
                 "has been removed since, or it is on a disk that the cluster's nodes do not share"
             ) from None
+        counts.input_bytes += split.stop - split.start if isinstance(split, Split) else 0
 
     return chain.from_iterable(lists())
 

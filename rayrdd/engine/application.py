@@ -1,6 +1,8 @@
 """The engine's front door: one application's connection, scheduler and shipped files."""
 
 import contextlib
+import itertools
+import logging
 import os
 import secrets
 import shutil
@@ -16,8 +18,9 @@ from rayrdd.aliasing import is_pyspark_replaced
 from rayrdd.engine import blocks, shared
 from rayrdd.engine.connection import connect
 from rayrdd.engine.environment import Environment
+from rayrdd.engine.events import CachedCopy, CachedDataset, Listener, NodeState, RunningTask
 from rayrdd.engine.job import Job, Submitter
-from rayrdd.engine.lineage import Dataset, Stage, ancestry
+from rayrdd.engine.lineage import Dataset, Stage, Storage, ancestry
 from rayrdd.engine.messages import Output
 from rayrdd.engine.scheduler import Scheduler
 from rayrdd.engine.settings import Settings
@@ -42,6 +45,7 @@ class Application:
         settings: Settings,
         variables: Mapping[str, str],
         apply_updates: Callable[[bytes], None],
+        listener: Listener,
     ) -> None:
         self._connection = connect(master, settings)
         embedded = self._connection.embedded
@@ -59,7 +63,10 @@ class Application:
             parcels=(),
         )
         self._environment.make_folders(self._node)
-        self._scheduler = Scheduler(self._connection, settings, self._environment, apply_updates)
+        self._job_numbers = itertools.count()
+        self._scheduler = Scheduler(
+            self._connection, settings, self._environment, apply_updates, listener
+        )
 
     @property
     def slots(self) -> int:
@@ -95,8 +102,9 @@ class Application:
             replaces_pyspark=is_pyspark_replaced(),
             parcels=(self._modules.parcels() if self._modules else ()) + base.parcels,
             file_systems=access.snapshot(),
+            log_level=logging.getLogger("rayrdd").level,
         )
-        submitter = Submitter(call_site(), dict(properties), environment)
+        submitter = Submitter(next(self._job_numbers), call_site(), dict(properties), environment)
         return Job(self._scheduler, Stage(dataset, is_map=False), submitter)
 
     def cancel(self, chosen: Callable[[Mapping[str, str]], bool], reason: str) -> None:
@@ -124,7 +132,7 @@ class Application:
 
     def sizes(self, shuffle: Shuffle) -> list[dict[int, int]]:
         """The bytes that each task before the reducers left for each of them, as far as known."""
-        stage = shuffle.fetch(0).stage
+        stage = shuffle.stage
 
         def measure() -> list[dict[int, int]]:
             held = (
@@ -144,6 +152,39 @@ class Application:
             return CacheUse(len(copies), sum(output.size for output in outputs) - disk, disk)
 
         return self._scheduler.ask(measure)
+
+    def running_tasks(self) -> list[RunningTask]:
+        return self._scheduler.running_tasks()
+
+    def nodes(self) -> list[NodeState]:
+        """The live nodes that run tasks."""
+        workers = self._scheduler.nodes.workers
+        return [NodeState(node.address, node.slots, node.cache_memory) for node in workers]
+
+    def cached(self) -> list[CachedDataset]:
+        """Every dataset that has a partition in the cache."""
+        registry, alive = self._scheduler.registry, self._scheduler.nodes.alive
+
+        def survey(dataset: Dataset, storage: Storage) -> CachedDataset:
+            copies = [
+                # What is small enough to travel in a report outlives its node, on the driver.
+                CachedCopy(
+                    copy.partition,
+                    alive[copy.node].address if copy.node in alive else "driver",
+                    copy.output.size,
+                    copy.output.on_disk,
+                )
+                for some in registry.entry(dataset).copies.values()
+                for copy in some
+            ]
+            count = dataset.num_partitions
+            return CachedDataset(dataset.id, dataset.name, dataset.label, count, storage, copies)
+
+        def survey_all() -> list[CachedDataset]:
+            datasets = dict.fromkeys(dataset for dataset, _ in registry.cached_partitions())
+            return [survey(one, storage) for one in datasets if (storage := one.storage)]
+
+        return self._scheduler.ask(survey_all)
 
     def publish(self, name: str, dataset: Dataset, backing: list[str] | None) -> bool:
         """Share a fully cached dataset. Returns False if a part of it has been lost."""

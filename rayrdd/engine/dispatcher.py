@@ -25,8 +25,9 @@ _GRACE_SECONDS = 0.2
 class Dispatcher:
     """Ray is given no more tasks than there are slots, so the order and the limits are ours.
 
-    `blocked(run, partition, plan)` is told of a task whose shuffle input is not there yet, and
-    `done(attempts)`, on one of Ray's threads, of a bundle of attempts that has ended.
+    `blocked(run, partition, plan)` is told of a task whose shuffle input is not there yet,
+    `starting(run)` of a run's first launch, and `done(attempts)`, on one of Ray's threads, of a
+    bundle of attempts that has ended.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Dispatcher:
         cache: Cache,
         launcher: Launcher,
         blocked: Callable[[Run, int, Plan], None],
+        starting: Callable[[Run], None],
         done: Callable[[list[Attempt]], None],
     ) -> None:
         self._connection = connection
@@ -47,6 +49,7 @@ class Dispatcher:
         self._cache = cache
         self._launcher = launcher
         self._blocked = blocked
+        self._starting = starting
         self._done = done
         self._serials = itertools.count()
         self._ready: dict[Run, None] = {}
@@ -180,11 +183,15 @@ class Dispatcher:
             return
         specs = [self._spec(run, partition, plan, node, gang) for partition, plan in plans.items()]
         launched = self._launcher.launch(specs, node.id)
+        if not run.has_started:
+            run.has_started = True
+            self._starting(run)
         attempts: list[Attempt] = []
-        for partition, plan in plans.items():
+        for spec, (partition, plan) in zip(specs, plans.items()):
             slots = 0 if attempts else min(run.slots, node.slots)
             stored = plan.reads_stored_blocks
-            attempts.append(Attempt(run, partition, node, slots, launched, plan.cached, stored))
+            attempt = Attempt(run, partition, spec.info, node, slots, launched, plan.cached, stored)
+            attempts.append(attempt)
             run.launches[partition] += 1
             node.busy += slots
             for copy in plan.cache_hits:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import logging
 import os
 import sys
 import tempfile
@@ -31,6 +32,7 @@ class Environment:
     parcels: tuple[Parcel, ...]
     #: What remote file systems need, secrets included.
     file_systems: access.Settings = field(default=(), repr=False)
+    log_level: int = logging.WARNING
 
     def application_folder(self) -> str:
         return os.path.join(self.local_dir or tempfile.gettempdir(), f"rayrdd-{self.application}")
@@ -58,6 +60,7 @@ class Environment:
         _undo_variables.close()
         _undo_variables.enter_context(variables_set(dict(self.variables)))
         access.adopt(self.file_systems)
+        logging.getLogger("rayrdd").setLevel(self.log_level)
         if self.replaces_pyspark:
             replace_pyspark()
         self.make_folders(node)

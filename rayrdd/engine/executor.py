@@ -24,6 +24,7 @@ from rayrdd.engine.messages import (
     Failure,
     Keep,
     Load,
+    Metrics,
     Output,
     PartitionKey,
     Report,
@@ -115,6 +116,7 @@ class _Execution:
         self._streamed = streamed
         self._files: list[str] = []
         self._partly_read: set[PartitionKey] = set()
+        self._rows_written = 0
         self.lost_copy: int | None = None
 
     def run(self) -> Iterator[bytes]:
@@ -139,11 +141,27 @@ class _Execution:
             for scope, updates in self._task.updates.items():
                 if scope not in self._partly_read:
                     self._report.updates[scope] = pickling.dumps(updates)
+        self._report.metrics = self._metrics()
 
     def delete_files(self) -> None:
         for path in self._files:
             with contextlib.suppress(OSError):
                 os.remove(path)
+
+    def _metrics(self) -> Metrics:
+        meter, output_rows = self._task.meter, self._rows_written
+        input_rows = meter.input_rows if meter.query_rows is None else meter.scanned_rows
+        if meter.query_rows is not None and self._spec.sink is Sink.DRIVER:
+            output_rows = meter.query_rows
+        return Metrics(
+            input_rows,
+            meter.input_bytes,
+            meter.shuffle_read_rows,
+            meter.shuffle_read_bytes,
+            output_rows,
+            self._report.output.size,
+            meter.spilled_bytes,
+        )
 
     def _open(self, index: int) -> Iterable[Any]:
         if index in self._finished:
@@ -160,8 +178,16 @@ class _Execution:
         return self._keep(index, step.keep, records) if step.keep else records
 
     def _load(self, step: Load) -> Iterator[bytes]:
+        meter = self._task.meter
         try:
-            yield from blocks.read(step.blocks)
+            for chunk in blocks.read(step.blocks):
+                if step.is_shuffle:
+                    meter.shuffle_read_rows += Encoded([chunk]).count()
+                    meter.shuffle_read_bytes += len(chunk)
+                else:
+                    meter.input_rows += Encoded([chunk]).count()
+                    meter.input_bytes += len(chunk)
+                yield chunk
         except BlockLost as lost:
             self.lost_copy = step.copies[lost.position]
             raise
@@ -202,7 +228,7 @@ class _Execution:
         flushed = 0
         limit = min(_SHUFFLE_BUFFER_BYTES, self._spec.operator_memory)
         for reducer, chunk in pieces:
-            buffers[reducer].append(chunk)
+            buffers[reducer].append(self._counted(chunk))
             output.size += len(chunk)
             output.checksum = zlib.crc32(chunk, output.checksum ^ reducer)
             if output.size - flushed >= limit:
@@ -213,12 +239,16 @@ class _Execution:
 
     def _write_result(self, records: Iterable[Any]) -> Generator[bytes, None, Output]:
         output = Output()
-        for data in blocks.pack(to_chunks(records)):
+        for data in blocks.pack(map(self._counted, to_chunks(records))):
             output.size += len(data)
             if 0 < self._spec.max_result_size < output.size:
                 raise _ResultTooLarge
             yield from self._emit(data, 0, output)
         return output
+
+    def _counted(self, chunk: bytes) -> bytes:
+        self._rows_written += Encoded([chunk]).count()
+        return chunk
 
     def _flush(self, buffers: dict[int, list[bytes]], output: Output) -> Iterator[bytes]:
         while buffers:

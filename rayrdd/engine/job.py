@@ -1,15 +1,17 @@
 """A job, as the thread that asked for it sees it."""
 
+import math
 import queue
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rayrdd.engine import blocks
 from rayrdd.engine.environment import Environment
+from rayrdd.engine.events import StillWaiting, WaitEnded
 from rayrdd.engine.lineage import Stage
 from rayrdd.engine.messages import Output
+from rayrdd.engine.tracebacks import summary
 from rayrdd.errors import SparkRuntimeException
 from rayrdd_storage.codec import Encoded
 from rayrdd_storage.decoding import collector_paused
@@ -17,11 +19,13 @@ from rayrdd_storage.decoding import collector_paused
 if TYPE_CHECKING:
     from rayrdd.engine.scheduler import Scheduler
 
+_PULSE_SECONDS = 0.2
 
-@dataclass(frozen=True)
-class Submitter:
+
+class Submitter(NamedTuple):
     """Where a job came from. The stages that it needs run with the same surroundings."""
 
+    job: int
     call_site: str
     properties: dict[str, str]
     environment: Environment
@@ -62,14 +66,16 @@ class Job:
         self._scheduler.open(self)
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        self._scheduler.close(self, wait=error_type is None)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        # An iterator that is dropped half way has not failed.
+        failure = None if error is None or isinstance(error, GeneratorExit) else summary(error)
+        self._scheduler.close(self, failure, wait=error is None)
 
     def gather(self, partitions: Iterable[int], timeout: float | None = None) -> list[list[Any]]:
         """The records of `partitions`; after `timeout` seconds, of those that have finished."""
         order = list(partitions)
         self._request(order)
-        self._wait(order, None if timeout is None else time.monotonic() + timeout)
+        self._wait(order, math.inf if timeout is None else time.monotonic() + timeout)
         return [self._results[index] for index in order if index in self._results]
 
     def stream(self, prefetch: bool) -> Iterator[Iterable[Any]]:
@@ -78,7 +84,7 @@ class Job:
         count = self.stage.dataset.num_partitions
         for partition in range(count):
             self._request(range(partition, min(partition + 1 + prefetch, count)))
-            self._wait([partition], None)
+            self._wait([partition], math.inf)
             self._has_left = True
             yield self._results.pop(partition)
 
@@ -87,14 +93,25 @@ class Job:
             self._wanted.update(new)
             self._scheduler.request(self, new)
 
-    def _wait(self, partitions: list[int], deadline: float | None) -> None:
+    def _wait(self, partitions: list[int], deadline: float) -> None:
+        try:
+            self._take_results(partitions, deadline)
+        finally:
+            self._scheduler.reporter.publish(WaitEnded(self.submitter.job))
+
+    def _take_results(self, partitions: list[int], deadline: float) -> None:
         awaited = set(partitions) - self._results.keys()
+        pulse = time.monotonic() + _PULSE_SECONDS
         while awaited:
+            if (now := time.monotonic()) >= pulse:
+                self._scheduler.reporter.publish(StillWaiting(self.submitter.job))
+                pulse = now + _PULSE_SECONDS
             try:
-                timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
-                event = self.inbox.get(timeout=timeout)
+                event = self.inbox.get(timeout=max(min(deadline, pulse) - now, 0))
             except queue.Empty:
-                return
+                if deadline <= pulse:
+                    return
+                continue
             if isinstance(event, Exception):
                 raise event
             if isinstance(event, Restarted):

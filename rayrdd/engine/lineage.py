@@ -39,6 +39,13 @@ class Fetch(NamedTuple):
     reducer: int
 
 
+class QueryPart(NamedTuple):
+    """The part of a query's plan that a dataset computes, as text."""
+
+    query: int
+    plan: str
+
+
 class Recipe(ABC):
     """How a dataset's partitions are made. It lives on the driver; only `operator` travels.
 
@@ -55,6 +62,7 @@ class Recipe(ABC):
     takes_node = False
     #: Whether a partition is known to take less time than a trip to a worker.
     is_brief = False
+    query_part: QueryPart | None = None
 
     @abstractmethod
     def count_partitions(self) -> int:
@@ -114,6 +122,8 @@ class Stage(Vertex):
         self.dataset = dataset
         self.is_map = is_map
         self.barrier = barrier
+        #: What users know it by. The first job that needs it gives it one, after its parents'.
+        self.number: int | None = None
 
     @property
     def parents(self) -> Sequence[Vertex]:

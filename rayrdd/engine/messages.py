@@ -38,6 +38,7 @@ class Load(NamedTuple):
     blocks: list[Block]
     copies: list[int]
     keep: Keep | None = None
+    is_shuffle: bool = False
 
 
 class Sink(Enum):
@@ -124,6 +125,25 @@ class Failure:
     verdict: Exception | None = None
 
 
+class Metrics(NamedTuple):
+    """What one task, or several, moved. Input is from files and the cache."""
+
+    input_rows: int = 0
+    input_bytes: int = 0
+    shuffle_read_rows: int = 0
+    shuffle_read_bytes: int = 0
+    output_rows: int = 0
+    output_bytes: int = 0
+    spilled_bytes: int = 0
+
+    @property
+    def bytes_read(self) -> int:
+        return self.input_bytes + self.shuffle_read_bytes
+
+
+NO_METRICS = Metrics()
+
+
 @dataclass
 class Report:
     """A task's last word."""
@@ -137,4 +157,5 @@ class Report:
     updates: dict[PartitionKey | None, bytes] = field(default_factory=dict)
     printed: str = ""
     seconds: float = 0.0
+    metrics: Metrics = NO_METRICS
     failure: Failure | None = None

@@ -81,7 +81,7 @@ def load_of(copy: Copy, keep: Keep | None = None) -> Load:
 
 
 def _fetch(fetch: Fetch, registry: Registry, plan: Plan) -> Load:
-    load = Load([], [])
+    load = Load([], [], is_shuffle=True)
     if not registry.is_complete(fetch.stage):
         plan.missing[fetch.stage] = None
         return load

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from rayrdd.engine import blocks
 from rayrdd.engine.lineage import Dataset, Stage, Vertex, ancestry
-from rayrdd.engine.messages import Output
+from rayrdd.engine.messages import Output, PartitionKey
 
 
 @dataclass(eq=False)
@@ -51,6 +51,8 @@ class Registry:
         #: For each node, the copies that count against its cache, least recently used first.
         self.in_cache: dict[str, dict[Copy, None]] = defaultdict(dict)
         self.cached_bytes: dict[str, Counter[int]] = defaultdict(Counter)
+        #: The partitions whose last copy was lost, and that have not been made again.
+        self.lost: set[PartitionKey] = set()
 
     def entry(self, vertex: Vertex) -> Entry:
         if (entry := self._entries.get(vertex.id)) is None:
@@ -73,10 +75,15 @@ class Registry:
     def is_complete(self, stage: Stage) -> bool:
         return len(self.entry(stage).copies) == stage.dataset.num_partitions
 
+    def is_cached(self, dataset: Dataset) -> bool:
+        entry = self._entries.get(dataset.id)
+        return entry is not None and len(entry.copies) == dataset.num_partitions
+
     def add(self, vertex: Vertex, partition: int, node: str, output: Output) -> Copy:
         copy = Copy(vertex.id, partition, node, output)
         self.entry(vertex).copies.setdefault(partition, []).append(copy)
         self._by_serial[copy.serial] = copy
+        self.lost.discard((vertex.id, partition))
         return copy
 
     def add_map_output(self, stage: Stage, partition: int, node: str, output: Output) -> bool:
@@ -125,6 +132,13 @@ class Registry:
         if copy.output.on_disk and delete_files:
             blocks.delete_files(copy.blocks)
 
+    def lose(self, serial: int, *, delete_files: bool = True) -> None:
+        """Drop a copy that is gone by accident."""
+        if copy := self._by_serial.get(serial):
+            self.drop(serial, delete_files=delete_files)
+            if not self.copies(copy.owner, copy.partition):
+                self.lost.add((copy.owner, copy.partition))
+
     def drop_all(self, id: int) -> None:
         entry = self._entries.get(id)
         copies = [copy for some in entry.copies.values() for copy in some] if entry else []
@@ -137,6 +151,7 @@ class Registry:
     def forget(self, id: int) -> None:
         self.drop_all(id)
         self._entries.pop(id, None)
+        self.lost -= {key for key in self.lost if key[0] == id}
 
     def clear(self) -> None:
         """Let go of every ref. Files are left, for whoever deletes the scratch folders."""
@@ -146,7 +161,7 @@ class Registry:
     def lose_node(self, node: str) -> None:
         for copy in list(self._by_serial.values()):
             if copy.node == node and not all(isinstance(b.where, bytes) for b in copy.blocks):
-                self.drop(copy.serial, delete_files=False)
+                self.lose(copy.serial, delete_files=False)
 
     def invalidate_after(self, changed: Stage, running: Iterable[Vertex]) -> set[Vertex]:
         """Drop everything derived from `changed`, and return all vertices that depend on it."""

@@ -11,6 +11,7 @@ from rayrdd.engine.executor import BUNDLE_SECONDS
 from rayrdd.engine.job import Job, Submitter
 from rayrdd.engine.launcher import Launched
 from rayrdd.engine.lineage import Dataset, Stage
+from rayrdd.engine.messages import TaskInfo
 from rayrdd.engine.nodes import Node
 from rayrdd.engine.settings import Settings
 
@@ -23,6 +24,7 @@ _MAX_BUNDLE = 64
 class Attempt:
     run: "Run"
     partition: int
+    info: TaskInfo
     node: Node
     slots: int
     launched: Launched
@@ -30,15 +32,15 @@ class Attempt:
     cached: dict[int, Dataset]
     reads_stored_blocks: bool
     started: float = field(default_factory=time.monotonic)
+    launched_at: float = field(default_factory=time.time)
+    #: When its worker began it and for how long it ran, if it lived to say so.
+    ran: tuple[float, float] | None = None
 
 
 class Run:
     """Each unfinished partition is queued, waiting for a map stage, or in flight."""
 
-    _numbers = itertools.count()
-
     def __init__(self, stage: Stage, submitter: Submitter, slots: int, job: Job | None) -> None:
-        self.number = next(self._numbers)
         self.stage = stage
         self.submitter = submitter
         #: The job that takes the results, unless this is a map stage.
@@ -48,6 +50,7 @@ class Run:
         #: Operators get their usual memory divided by this.
         self.thrift = 1
         self.may_bundle = True
+        self.has_started = False
         self._is_brief = stage.is_brief()
         self.unfinished: set[int] = set()
         self.waiting: dict[Stage, list[int]] = defaultdict(list)
@@ -59,6 +62,11 @@ class Run:
         self.durations: list[float] = []
         # Partitions with the time when they were queued, by the node that they prefer.
         self._queues: dict[str | None, deque[tuple[int, float]]] = {}
+
+    @property
+    def number(self) -> int:
+        assert self.stage.number is not None
+        return self.stage.number
 
     @property
     def queued(self) -> int:

@@ -6,7 +6,6 @@ One thread owns all of its state. Other threads, Ray's callbacks and finalizers 
 import contextlib
 import logging
 import queue
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -16,11 +15,12 @@ from functools import partial
 from itertools import zip_longest
 from typing import TypeVar
 
-from rayrdd.engine import retries
+from rayrdd.engine import retries, tracebacks
 from rayrdd.engine.cache import Cache, discard
 from rayrdd.engine.connection import Connection
 from rayrdd.engine.dispatcher import Dispatcher
 from rayrdd.engine.environment import Environment
+from rayrdd.engine.events import Listener, Outcome, RunningTask, TaskPrinted
 from rayrdd.engine.job import Finished, Job, Restarted, Submitter
 from rayrdd.engine.launcher import Launcher
 from rayrdd.engine.ledger import Ledger
@@ -29,6 +29,7 @@ from rayrdd.engine.messages import Cause, Failure, Report
 from rayrdd.engine.nodes import Nodes
 from rayrdd.engine.planning import Plan
 from rayrdd.engine.registry import Registry
+from rayrdd.engine.reporter import Reporter
 from rayrdd.engine.run import Attempt, Run
 from rayrdd.engine.settings import Settings
 from rayrdd.errors import SparkRuntimeException
@@ -47,6 +48,7 @@ class Scheduler:
         settings: Settings,
         environment: Environment,
         apply_updates: Callable[[bytes], None],
+        listener: Listener,
     ) -> None:
         self.settings = settings
         self._connection = connection
@@ -54,6 +56,7 @@ class Scheduler:
         self._calls: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self.nodes = Nodes(connection, settings, wake=partial(self.post, self._watch_nodes))
         self.registry = Registry(collected=self._collected)
+        self.reporter = Reporter(listener, self.registry)
         launcher = Launcher(connection)
         self.cache = Cache(self.registry, self.nodes, launcher, self.post)
         self._dispatcher = Dispatcher(
@@ -64,6 +67,7 @@ class Scheduler:
             self.cache,
             launcher,
             blocked=self._block,
+            starting=self.reporter.stage_started,
             done=lambda attempts: self.post(partial(self._bundle_ended, attempts)),
         )
         self._ledger = Ledger(apply_updates)
@@ -103,20 +107,28 @@ class Scheduler:
     def request(self, job: Job, partitions: list[int]) -> None:
         self.post(partial(self._request, job, partitions))
 
-    def close(self, job: Job, wait: bool) -> None:
+    def close(self, job: Job, error: str | None, wait: bool) -> None:
         """End a job. With `wait`, return once its accumulators and replicas are up to date."""
         if not wait:
-            self.post(partial(self._close, job, None))
+            self.post(partial(self._close, job, error, None))
             return
         closed: Future[None] = Future()
         try:
-            self._post_or_raise(partial(self._close, job, closed))
+            self._post_or_raise(partial(self._close, job, error, closed))
         except SparkRuntimeException:
             return
         closed.result()
 
     def cancel(self, chosen: Callable[[Submitter], bool], reason: str) -> None:
         self.post(partial(self._cancel, chosen, reason))
+
+    def running_tasks(self) -> list[RunningTask]:
+        """The first task of a bundle stands for all of it."""
+        return [
+            RunningTask(attempt.info, attempt.node.address, attempt.launched_at)
+            for attempt in list(self._dispatcher.in_flight)
+            if attempt.slots and attempt in attempt.run.attempts
+        ]
 
     def stop(self) -> None:
         with self._stop_lock:
@@ -188,6 +200,7 @@ class Scheduler:
         if not self._jobs:
             self._scaled = time.monotonic()
         self._jobs.add(job)
+        self.reporter.job_started(job)
         self._environment = job.submitter.environment
         self._runs[job.stage] = self._new_run(job.stage, job.submitter, job)
         self._watch_nodes()
@@ -200,8 +213,8 @@ class Scheduler:
         if job in self._jobs:
             self._start(self._runs[job.stage], partitions)
 
-    def _close(self, job: Job, closed: Future[None] | None) -> None:
-        self._retire([job])
+    def _close(self, job: Job, failure: str | None, closed: Future[None] | None) -> None:
+        self._retire([job], failure)
         try:
             self._ledger.settle(self._only_behind_others(job))
         except Exception as error:  # Raised by a user's AccumulatorParam.
@@ -222,18 +235,22 @@ class Scheduler:
             self._fail([job], SparkRuntimeException(message, "SPARK_JOB_CANCELLED"))
 
     def _fail(self, jobs: list[Job], error: Exception) -> None:
-        self._retire(jobs)
+        self._retire(jobs, tracebacks.summary(error))
         for job in jobs:
             job.inbox.put(error)
 
-    def _retire(self, jobs: list[Job]) -> None:
+    def _retire(self, jobs: list[Job], error: str | None) -> None:
         """Forget `jobs`, and stop every run that no other job is waiting for."""
-        self._jobs.difference_update(jobs)
+        ended = [job for job in jobs if job in self._jobs]
+        self._jobs.difference_update(ended)
         needed = self._runs_behind(self._jobs)
         for run in [run for run in self._runs.values() if run not in needed]:
+            self.reporter.stage_ended(run, error)
             self._reset(run)
             del self._runs[run.stage]
             self._waiters.pop(run.stage, None)
+        for job in ended:
+            self.reporter.job_ended(job, error)
         if not self._jobs:
             self.nodes.request_slots(0)
 
@@ -251,6 +268,7 @@ class Scheduler:
             if partition not in run.unfinished:
                 run.unfinished.add(partition)
                 self._dispatcher.enqueue(run, partition)
+        self.reporter.stage_grew(run)
 
     def _start_map_stage(self, run: Run) -> None:
         """Run whatever the stage lacks, or else wake the tasks that wait for it."""
@@ -260,6 +278,7 @@ class Scheduler:
         self._start(run, self.registry.missing(stage))
         if not run.unfinished:
             del self._runs[stage]
+            self.reporter.stage_ended(run)
             for waiter in self._waiters.pop(stage, ()):
                 for partition in waiter.waiting.pop(stage, ()):
                     self._dispatcher.enqueue(waiter, partition)
@@ -267,6 +286,8 @@ class Scheduler:
     def _block(self, run: Run, partition: int, plan: Plan) -> None:
         # All of them start now; the task is planned again when the first has finished.
         for stage in plan.missing:
+            if stage not in run.waiting:
+                self.reporter.stage_needed(stage, run)
             run.waiting.setdefault(stage, [])
             self._waiters[stage].add(run)
         run.waiting[next(iter(plan.missing))].append(partition)
@@ -300,10 +321,14 @@ class Scheduler:
             # The worker died. That may be any task's doing, so they go again, singly and unblamed.
             run.may_bundle = False
             reports = []
+        # Workers' clocks may differ from ours, so the tasks are laid end to end up to now.
+        began = time.time() - sum(report.seconds for report in reports)
         for attempt, report in zip_longest(attempts, reports):
             is_wanted = attempt in run.attempts
             self._dispatcher.release(attempt)
             if report:
+                attempt.ran = (began, report.seconds) if report.seconds else None
+                began += report.seconds
                 self._attempt_ended(attempt, report, is_wanted)
             elif is_wanted:
                 run.launches[attempt.partition] -= 1
@@ -311,8 +336,9 @@ class Scheduler:
 
     def _attempt_ended(self, attempt: Attempt, report: Report, is_wanted: bool) -> None:
         if report.printed:
-            print(report.printed, end="", file=sys.stderr, flush=True)
+            self.reporter.publish(TaskPrinted(report.printed))
         if not is_wanted:
+            self.reporter.task_ended(attempt, report, Outcome.KILLED)
             for output in report.kept.values():
                 discard(output)
         elif report.failure:
@@ -332,6 +358,7 @@ class Scheduler:
                 discard(output)
             self._attempt_failed(attempt, Failure(Cause.INPUT_LOST))
             return
+        self.reporter.task_ended(attempt, report, Outcome.SUCCESS)
         run.unfinished.discard(partition)
         run.durations.append(report.seconds)
         for rival in run.attempts_at(partition):
@@ -374,12 +401,12 @@ class Scheduler:
     def _attempt_failed(self, attempt: Attempt, failure: Failure) -> None:
         run = attempt.run
         if failure.lost_copy is not None:
-            self.registry.drop(failure.lost_copy)
+            self.registry.lose(failure.lost_copy)
         if failure.cause is not Cause.EXCEPTION:
             self._watch_nodes(force=True)
         if attempt.node.id not in self.nodes.alive and failure.cause is Cause.WORKER_DIED:
             failure = Failure(Cause.NODE_DIED)
-        _log.info("Partition %d of stage %d: %s", attempt.partition, run.number, failure.cause.name)
+        self.reporter.task_failed(attempt, failure)
         if attempt.partition not in run.unfinished:
             return
         if error := retries.judge(attempt, failure, self._connection, self.settings):
@@ -392,6 +419,7 @@ class Scheduler:
     def _watch_nodes(self, force: bool = False) -> None:
         for node in self.nodes.refresh(force=force):
             _log.warning("The node %s was lost. What it held will be rebuilt.", node.address)
+            self.reporter.node_lost(node)
             self.registry.lose_node(node.id)
             self.cache.lose_node(node, self._environment)
             # A node that is cut off reports nothing, so its tasks are not waited for.

@@ -1,4 +1,7 @@
-"""The shuffle. It moves chunks of bytes, and leaves their codec to the datasets on each side."""
+"""The shuffle. It moves chunks of bytes, and leaves their codec to the datasets on each side.
+
+All that it asks of a chunk is to start with its number of rows, as those of `codec` do.
+"""
 
 import struct
 import threading
@@ -36,9 +39,15 @@ class Shuffle(Vertex):
     def parents(self) -> Sequence[Vertex]:
         return (self._last_stage or self.source,)
 
-    def fetch(self, reducer: int) -> Fetch:
+    @property
+    def stage(self) -> Stage:
+        """The stage whose output the reducers read."""
         with self._lock:
-            stage = self._last_stage = self._last_stage or self._lay_out()
+            self._last_stage = self._last_stage or self._lay_out()
+        return self._last_stage
+
+    def fetch(self, reducer: int) -> Fetch:
+        stage = self.stage
         if not self._band_width:
             return Fetch(stage, range(stage.dataset.num_partitions), reducer)
         band = reducer // self._band_width
@@ -84,9 +93,9 @@ class _Merged(Recipe):
 
 def _address_to_bands(width: int, _: int, source: Opener) -> Iterator[tuple[int, bytes]]:
     for reducer, chunk in source():
-        yield reducer // width, _REDUCER.pack(reducer) + chunk
+        yield reducer // width, chunk + _REDUCER.pack(reducer)
 
 
 def _address_to_reducers(_: int, band: Any) -> Iterator[tuple[int, bytes]]:
     for chunk in band().chunks:
-        yield _REDUCER.unpack_from(chunk)[0], chunk[_REDUCER.size :]
+        yield _REDUCER.unpack_from(chunk, -_REDUCER.size)[0], chunk[: -_REDUCER.size]

@@ -13,6 +13,21 @@ _current: "Task | None" = None
 _shared_values: dict[int, Any] = {}
 
 
+@dataclass(slots=True)
+class Meter:
+    """A task's counts so far. They are added to once a block, and never once a record."""
+
+    input_rows: int = 0
+    input_bytes: int = 0
+    shuffle_read_rows: int = 0
+    shuffle_read_bytes: int = 0
+    #: What was spilled other than to a `SpillFile`.
+    spilled_bytes: int = 0
+    #: A query's records are batches, so it counts the rows that it scans and gives by itself.
+    scanned_rows: int = 0
+    query_rows: int | None = None
+
+
 @dataclass
 class Task:
     spec: TaskSpec
@@ -22,6 +37,7 @@ class Task:
     #: The cached partition whose operator is being unpickled, if any. An accumulator remembers
     #: it, so that its updates count once however often that partition is rebuilt.
     scope: PartitionKey | None = None
+    meter: Meter = field(default_factory=Meter)
 
     def shared_value(self, id: int) -> Any:
         """The value of a `SharedValue`. Raises `KeyError` if it was destroyed."""
@@ -46,6 +62,11 @@ class Task:
 def current_task() -> Task | None:
     """The running task, or None on the driver."""
     return _current
+
+
+def meter() -> Meter:
+    """The running task's counts. Outside a task, counts that nobody reads."""
+    return _current.meter if _current else Meter()
 
 
 def workspace() -> Workspace:

@@ -1,10 +1,11 @@
 """Carrying an exception from a task to the driver as plain text and the user's own frames."""
 
+import contextlib
+import functools
 import os
 import sys
 import traceback
 from dataclasses import dataclass
-from types import FrameType
 
 import rayrdd_dataframe
 import rayrdd_storage
@@ -15,6 +16,8 @@ OWN_FOLDERS = (
     os.path.dirname(rayrdd_dataframe.__file__) + os.sep,
     os.path.dirname(rayrdd_storage.__file__) + os.sep,
 )
+# Our own decorators put frames of these between ours and the user's.
+_DECORATOR_FILES = (contextlib.__file__, functools.__file__)
 _MAX_CHAIN = 8
 _MAX_FRAMES = 200
 
@@ -37,9 +40,14 @@ def capture(error: BaseException) -> list[Raised]:
             for frame in traceback.extract_tb(link.__traceback__, limit=-_MAX_FRAMES)
             if not is_own_file(frame.filename)
         ]
-        chain.append(Raised("".join(traceback.format_exception_only(link)).rstrip(), frames))
+        chain.append(Raised(summary(link), frames))
         link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
     return chain
+
+
+def summary(error: BaseException) -> str:
+    """The last lines of its traceback: the class and the message."""
+    return "".join(traceback.format_exception_only(error)).rstrip()
 
 
 def render(chain: list[Raised]) -> str:
@@ -58,8 +66,11 @@ def is_own_file(filename: str) -> bool:
 
 def call_site() -> str:
     """The call that brought the user's program into rayrdd, such as `map at job.py:12`."""
-    frame: FrameType = sys._getframe()
-    while frame.f_back and is_own_file(frame.f_back.f_code.co_filename):
-        frame = frame.f_back
-    caller = frame.f_back or frame
-    return f"{frame.f_code.co_name} at {caller.f_code.co_filename}:{caller.f_lineno}"
+    called = caller = sys._getframe()
+    while caller.f_back:
+        caller = caller.f_back
+        if is_own_file(filename := caller.f_code.co_filename):
+            called = caller
+        elif filename not in _DECORATOR_FILES:
+            break
+    return f"{called.f_code.co_name} at {caller.f_code.co_filename}:{caller.f_lineno}"

@@ -13,16 +13,18 @@ from rayrdd.core.operators.pipeline import Kind
 from rayrdd.core.rdd import RDD
 from rayrdd.core.recipes import Aligned
 from rayrdd.engine.closure import Closure
-from rayrdd.engine.lineage import Dataset, Fetch, Read, Recipe
+from rayrdd.engine.lineage import Dataset, Fetch, QueryPart, Read, Recipe, Stage
 from rayrdd.engine.shuffle import Shuffle
 from rayrdd.sql import tasks
 from rayrdd.sql.tables import LocalTable, Stored
+from rayrdd.ui.records import QueryRecord
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import Attribute
 from rayrdd_dataframe.kernel.connection import run_here, schema_of
 from rayrdd_dataframe.kernel.statements import Rendered, renumbered
 from rayrdd_dataframe.plan import Plan, Project, Scan
+from rayrdd_dataframe.planner.describing import tree
 from rayrdd_dataframe.planner.fragments import Backend, Exchanged, Feed, Fragment, Piece, Step
 from rayrdd_dataframe.sources import BatchSource, Source
 
@@ -40,9 +42,16 @@ class _KernelStage(Recipe):
     kind = "KernelRDD"
 
     def __init__(
-        self, rendered: Rendered, width: int, inputs: Sequence[Dataset], parallel: bool, brief: bool
+        self,
+        rendered: Rendered,
+        width: int,
+        inputs: Sequence[Dataset],
+        *,
+        scans: Sequence[int] = (),
+        parallel: bool,
+        brief: bool,
     ) -> None:
-        self.operator = Closure(partial(tasks.run_statement, rendered.statement, parallel))
+        self.operator = Closure(partial(tasks.run_statement, rendered.statement, parallel, scans))
         self.parents: Sequence[Dataset] = inputs
         self.takes_node = parallel
         self.is_brief = brief
@@ -98,12 +107,18 @@ class _AfterShuffles(Recipe):
 
 
 class RddBackend(Backend):
-    def __init__(self, context: SparkContext) -> None:
+    """With a `query`, the stages carry their plans as text, for the history of that query."""
+
+    def __init__(self, context: SparkContext, query: QueryRecord | None = None) -> None:
         self._context = context
+        self.query = query
         self.slots = max(context._engine.slots, 1)
         self.nodes = context._engine.node_count
         #: The RDDs that only read stored blocks, and so run no code of their own under the kernel.
         self._stored: set[int] = set()
+        self._sources: set[int] = set()
+        #: The stage that wrote what each reader of an exchange reads.
+        self._writers: dict[int, Stage] = {}
         self._unwritten: list[Shuffle] = []
         self._exchanges: dict[Hashable, Exchanged] = {}
         self._readers: dict[Hashable, RDD[Any]] = {}
@@ -114,16 +129,34 @@ class RddBackend(Backend):
     def _stage(self, fragment: Fragment, may_bundle: bool = True) -> _KernelStage:
         rendered = Rendered(fragment.plan)
         feeds = [one.source.dataset for one in rendered.feeds if isinstance(one.source, Feed)]
-        size = sum(one.source.size for one in fragment.plan.walk() if isinstance(one, Scan))
+        sources = [one.source for one in fragment.plan.walk() if isinstance(one, Scan)]
+        size = sum(source.size for source in sources)
+        # The kernel does not count what it reads by itself, and a partial count would mislead.
+        is_countable = all(isinstance(source, Feed) for source in sources)
         is_alone = all(feed.id() in self._stored for feed in feeds)
         is_whole = is_alone and fragment.width == 1 and not fragment.serial
-        return _KernelStage(
+        stage = _KernelStage(
             rendered,
             fragment.width,
             [feed._dataset for feed in feeds],
+            scans=[
+                at for at, one in enumerate(feeds) if is_countable and one.id() in self._sources
+            ],
             parallel=is_whole and size > _PARALLEL_BYTES,
             brief=may_bundle and is_alone and size / fragment.width < _BRIEF_BYTES,
         )
+        if self.query:
+            stage.query_part = QueryPart(self.query.id, self._described(fragment))
+        return stage
+
+    def _described(self, fragment: Fragment) -> str:
+        """Written out now, because a plan that was kept for later would keep its data alive."""
+
+        def origin(rdd: RDD[Any]) -> str | None:
+            stage = self._writers.get(rdd.id())
+            return f"stage {stage.number}" if stage else None
+
+        return tree(fragment.plan, origin=origin, brief=True)
 
     def exchange(self, fragment: Fragment, buckets: int, description: str) -> Exchanged:
         stage = self._stage(fragment)
@@ -162,7 +195,7 @@ class RddBackend(Backend):
         shuffle = self._context._rdd(stage)._shuffle(Kind.OPERATOR, write, buckets)
         self._unwritten.append(shuffle)
         measure = cache(partial(self._measure, shuffle))
-        is_direct = shuffle.fetch(0).stage.dataset is shuffle.source
+        is_direct = shuffle.stage.dataset is shuffle.source
         return Exchanged(shuffle, fragment.plan, buckets, measure, "exchange", is_direct)
 
     def _measure(self, shuffle: Shuffle) -> list[dict[int, int]]:
@@ -178,6 +211,7 @@ class RddBackend(Backend):
                 _ExchangeReader(exchanged.handle, kinds, pieces)
             )
             self._stored.add(self._readers[key].id())
+            self._writers[self._readers[key].id()] = exchanged.handle.stage
         return self._readers[key]
 
     def table_of(self, fragment: Fragment) -> Any:
@@ -186,6 +220,8 @@ class RddBackend(Backend):
         is_written_out = fragment.width == 1 and all(
             isinstance(one.source, Values) for one in scans
         )
+        if is_written_out and self.query:
+            self.query.local_plan = self._described(fragment)
         # A query of nothing but constants takes less time than the trip to a worker.
         batches = (
             run_here(Rendered(fragment.plan)) if is_written_out else self.run(fragment).collect()
@@ -206,6 +242,7 @@ class RddBackend(Backend):
             # Stored batches are cheap to read, so one task may as well have them all.
             rdd = rdd.coalesce(1) if parts == 1 else rdd
             self._stored.add(rdd.id())
+        self._sources.add(rdd.id())
         return rdd, rdd.getNumPartitions()
 
     def table(self, columns: Any, schema: T.StructType) -> Source:

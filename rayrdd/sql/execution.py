@@ -1,16 +1,22 @@
 """From an analyzed relation to RDDs and rows: optimize, plan, run."""
 
 import contextlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from rayrdd.core import properties
 from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.core.storagelevel import StorageLevel
+from rayrdd.engine.tracebacks import call_site
 from rayrdd.sql.backend import RddBackend, as_table
 from rayrdd.sql.conf import RuntimeConfig
 from rayrdd.sql.tables import Result
+from rayrdd.ui.plans import measured_plan
+from rayrdd.ui.units import time_text
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.expressions import Attribute
@@ -34,14 +40,14 @@ class Executor:
 
     def table(self, relation: Relation) -> Any:
         """All the rows, as a physical Arrow table."""
-        with self._planning() as backend:
+        with self._running() as backend:
             return backend.table_of(
                 self._last_stage(relation.plan, relation.attributes, backend, False)
             )
 
     def head(self, relation: Relation, count: int) -> Any:
         """The first rows, from as few partitions as it takes."""
-        with self._planning() as backend:
+        with self._running() as backend:
             plan, columns = self._optimized(relation.plan, relation.attributes), relation.attributes
             if any(isinstance(one, Sort | Evaluate | Recursion) for one in plan.walk()):
                 return backend.table_of(
@@ -60,13 +66,15 @@ class Executor:
         self, plan: Plan, columns: Sequence[Attribute], *, repeatable: bool = False
     ) -> RDD[Any]:
         """Physical record batches, in the partitions that users see."""
-        with self._planning() as backend:
+        with self._running() as backend:
             fragment = self._last_stage(plan, columns, backend, True)
             return backend.run(replace(fragment, serial=fragment.serial or repeatable))
 
     def explain(self, relation: Relation, mode: str = "simple") -> str:
-        with self._planning() as backend:
-            describer = Describer(backend)
+        if mode == "analyze":
+            return self._analyze(relation)
+        with compiling(self._conf.compiler_settings()):
+            describer = Describer(RddBackend(self._context))
             optimized = self._optimized(relation.plan, relation.attributes)
             last = self._plan(optimized, relation.attributes, describer, False)
             sections = {}
@@ -77,6 +85,16 @@ class Executor:
                 sections["Optimized Logical"] = tree(optimized, sized=mode == "cost")
             sections["Physical"] = describer.text(last)
             return "\n\n".join(f"== {name} Plan ==\n{text}" for name, text in sections.items())
+
+    def _analyze(self, relation: Relation) -> str:
+        """Run the query, drop its rows where they are made, and describe what ran."""
+        with self._running() as backend:
+            last = self._last_stage(relation.plan, relation.attributes, backend, False)
+            backend.run(last).foreachPartition(partial(deque, maxlen=0))
+            assert backend.query
+            with self._context._monitor.history.lock:
+                plan, seconds = measured_plan(backend.query), backend.query.seconds
+        return f"== Physical Plan ==\n{plan}\n\nIn all, with planning: {time_text(seconds)}\n"
 
     def cache(self, relation: Relation, level: StorageLevel) -> None:
         if self.cached(relation):
@@ -124,9 +142,10 @@ class Executor:
         return Scan(result, columns, tuple(range(len(columns))))
 
     @contextlib.contextmanager
-    def _planning(self) -> Iterator[RddBackend]:
-        with compiling(self._conf.compiler_settings()):
-            yield RddBackend(self._context)
+    def _running(self) -> Iterator[RddBackend]:
+        recording = self._context._monitor.history.query(call_site(), properties.of_this_thread())
+        with compiling(self._conf.compiler_settings()), recording as query:
+            yield RddBackend(self._context, query)
 
     def _optimized(self, plan: Plan, columns: Sequence[Attribute]) -> Plan:
         return optimize(plan, columns, self._caches)

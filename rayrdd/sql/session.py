@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from rayrdd.core.conf import SparkConf
@@ -121,6 +121,8 @@ class SparkSession:
         else:
             self._shared = first._shared
         self.conf = RuntimeConfig({**self._shared.options, **values}.items())
+        if first is self:
+            sparkContext._monitor.conf = partial(getattr, self.conf, "getAll")
         for key, value in (options or {}).items():
             access.configure(key, value)
         self._caches = self._shared.caches
@@ -296,6 +298,9 @@ class SparkSession:
         from rayrdd.sql.dataframe import DataFrame
 
         return DataFrame(relation, self)
+
+    def _repr_html_(self) -> str:
+        return self._sc._monitor.as_html("SparkSession")
 
     def __reduce__(self) -> NoReturn:
         raise PySparkRuntimeError("A session or a DataFrame can be used only on the driver")

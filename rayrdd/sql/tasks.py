@@ -1,8 +1,11 @@
 """What a query's tasks run: the kernel, and the two ends of an exchange."""
 
+import contextlib
+import os
 import re
+import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ import pyarrow as pa
 
 from rayrdd.engine.lineage import Opener
 from rayrdd.engine.messages import Verdict
-from rayrdd.engine.task import current_task
+from rayrdd.engine.task import Meter, Task, current_task
 from rayrdd.errors import PySparkException, QueryExecutionException, SparkRuntimeException
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.kernel import connection
@@ -22,22 +25,54 @@ from rayrdd_storage.codec import Encoded
 # An operator's allowance is a fifth of a core's memory, and the kernel is the task's only big one.
 _ALLOWANCES_FOR_KERNEL = 4
 _MIN_KERNEL_BYTES = 256 << 20
+# A shuffle's chunk starts with its number of rows. The padding keeps Arrow's buffers aligned.
+_CHUNK_HEADER = struct.Struct("<I4x")
 _PAGE_FAULT = re.compile(r"know what type|TProtocol|TTransport|[Pp]age|[Dd]ictionary|[Bb]uffer")
 _QUOTED = re.compile(r"'((?:[^']|'')*+)'")
 _SCANNED = re.compile(r"read_parquet\(\[((?:'[^']*+'|, )*+)\]")
 _ESCAPED = re.compile(r"\[([*?[])\]")
 
 
-def run_statement(statement: Statement, parallel: bool, sql: str, *inputs: Opener) -> Iterator[Any]:
+def run_statement(
+    statement: Statement, parallel: bool, scans: Collection[int], sql: str, *inputs: Opener
+) -> Iterator[Any]:
+    """`scans` are the positions of the inputs that come from outside the query."""
     task = current_task()
     assert task
     cores = task.spec.slots
     memory = max(_ALLOWANCES_FOR_KERNEL * task.workspace.memory * cores, _MIN_KERNEL_BYTES)
     resources = connection.Resources(cores if parallel else 1, memory, task.workspace.folder)
+    feeds = [_scanned(one(), task.meter) if at in scans else one() for at, one in enumerate(inputs)]
     try:
-        yield from connection.execute(statement, sql, [start() for start in inputs], resources)
+        yield from _metered(connection.execute(statement, sql, feeds, resources), task)
     except connection.QueryError as failure:
         raise Verdict(_with_file_named(failure.error, sql)) from None
+
+
+def _scanned(batches: Iterable[Any], meter: Meter) -> Iterator[Any]:
+    for batch in batches:
+        meter.scanned_rows += batch.num_rows
+        yield batch
+
+
+def _metered(batches: Iterator[Any], task: Task) -> Iterator[Any]:
+    """A statement that feeds another counts first, and is then overruled."""
+    rows = task.meter.query_rows or 0
+    for batch in batches:
+        task.meter.query_rows = rows = rows + batch.num_rows
+        task.meter.spilled_bytes = max(task.meter.spilled_bytes, _spilled(task.workspace.folder))
+        yield batch
+    task.meter.query_rows = rows
+
+
+def _spilled(folder: str) -> int:
+    """What the kernel has on disk now. It keeps no count of what it had."""
+    with (
+        contextlib.suppress(FileNotFoundError),
+        os.scandir(f"{folder}/kernel-{os.getpid()}") as files,
+    ):
+        return sum(file.stat().st_size for file in files)
+    return 0
 
 
 def _with_file_named(error: PySparkException, sql: str) -> PySparkException:
@@ -54,7 +89,7 @@ def write_buckets(buckets: int, batches: Iterable[Any]) -> Iterator[tuple[int, b
     """With several buckets, each row's is in the last column."""
     for batch in batches:
         if buckets == 1:
-            yield 0, batch.serialize().to_pybytes()
+            yield 0, _chunk(batch)
             continue
         targets = batch.columns[-1].to_numpy().astype(np.min_scalar_type(buckets))
         rows = batch.remove_column(batch.num_columns - 1)
@@ -64,7 +99,7 @@ def write_buckets(buckets: int, batches: Iterable[Any]) -> Iterator[tuple[int, b
         start = 0
         for bucket, count in enumerate(np.bincount(targets).tolist()):
             if count:
-                yield bucket, rows.slice(start, count).serialize().to_pybytes()
+                yield bucket, _chunk(rows.slice(start, count))
                 start += count
 
 
@@ -75,8 +110,12 @@ def write_runs(ends: Sequence[int], batches: Iterable[Any]) -> Iterator[tuple[in
         while batch.num_rows:
             bucket = bisect_right(ends, written)
             part = batch[: ends[bucket] - written] if bucket < len(ends) else batch
-            yield bucket, part.serialize().to_pybytes()
+            yield bucket, _chunk(part)
             written, batch = written + part.num_rows, batch[part.num_rows :]
+
+
+def _chunk(batch: Any) -> bytes:
+    return b"".join((_CHUNK_HEADER.pack(batch.num_rows), batch.serialize()))
 
 
 def run_step(step: Step, _: int, *inputs: Opener) -> Iterator[Any]:
@@ -89,7 +128,7 @@ def read_buckets(kinds: Sequence[T.DataType], _: int, *fetches: Opener) -> Itera
         fetched = fetch()
         assert isinstance(fetched, Encoded)
         for chunk in fetched.chunks:
-            yield pa.ipc.read_record_batch(pa.py_buffer(chunk), schema)
+            yield pa.ipc.read_record_batch(pa.py_buffer(chunk).slice(_CHUNK_HEADER.size), schema)
 
 
 def read_nothing(*_: object) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """`explain`: a backend that runs nothing, and writes down the stages that it is asked for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from rayrdd_dataframe import types as T
@@ -29,6 +30,12 @@ from rayrdd_dataframe.planner.fragments import (
     Step,
 )
 from rayrdd_dataframe.sources import Source
+
+Origin = Callable[[Dataset], str | None]
+"""Names the stage that a feed comes from."""
+
+_BRIEF_COLUMNS = 400
+_BRIEF_LINES = 200
 
 
 class Describer(Backend):
@@ -86,23 +93,34 @@ class Describer(Backend):
         return dataset
 
 
-def tree(plan: Plan, *, sized: bool = False) -> str:
-    return "\n".join(_lines(plan, "", "", sized))
+def tree(plan: Plan, *, sized: bool = False, brief: bool = False, origin: Origin = str) -> str:
+    """With `brief`, its length is bounded, however many columns and constants the plan has."""
+
+    def line(node: Plan) -> str:
+        text = describe(node, origin) + (_statistics(node) if sized else "")
+        if brief and len(text) > _BRIEF_COLUMNS:
+            return text[:_BRIEF_COLUMNS].rpartition(" ")[0] + " ..."
+        return text
+
+    lines = _lines(plan, "", "", line)
+    if brief:
+        return "\n".join([*islice(lines, _BRIEF_LINES), *("..." for _ in islice(lines, 1))])
+    return "\n".join(lines)
 
 
 def _tasks(fragment: Fragment) -> str:
     return f"{fragment.width} task{'s' * (fragment.width != 1)}"
 
 
-def _lines(plan: Plan, first: str, rest: str, sized: bool) -> Iterator[str]:
+def _lines(plan: Plan, first: str, rest: str, line: Callable[[Plan], str]) -> Iterator[str]:
     if isinstance(plan, Project) and all(isinstance(value, Attribute) for _, value in plan.items):
-        yield from _lines(plan.child, first, rest, sized)  # It only picks or renames columns.
+        yield from _lines(plan.child, first, rest, line)  # It only picks or renames columns.
         return
-    yield first + describe(plan) + (_statistics(plan) if sized else "")
+    yield first + line(plan)
     for child in plan.children:
         is_last = child is plan.children[-1]
         yield from _lines(
-            child, rest + ("+- " if is_last else ":- "), rest + ("   " if is_last else ":  "), sized
+            child, rest + ("+- " if is_last else ":- "), rest + ("   " if is_last else ":  "), line
         )
 
 
@@ -110,15 +128,14 @@ def _statistics(plan: Plan) -> str:
     return f", Statistics(rows={estimates.rows(plan):,.0f}, bytes={estimates.size(plan):,.0f})"
 
 
-def describe(plan: Plan) -> str:
+def describe(plan: Plan, origin: Origin = str) -> str:
     """One node, on one line."""
     name = type(plan).__name__
     match plan:
         case Scan(source, attributes):
-            origin = (
-                f" from {source.dataset}" if isinstance(source, Feed) and source.dataset else ""
-            )
-            return f"{source.scan_name}{origin} [{', '.join(map(str, attributes))}]"
+            stage = origin(source.dataset) if isinstance(source, Feed) and source.dataset else None
+            name = f"{source.scan_name} from {stage}" if stage else source.scan_name
+            return f"{name} [{', '.join(map(str, attributes))}]"
         case Transform(inputs, function):
             keys = [f" by [{', '.join(map(str, one.keys))}]" for one in inputs if one.keys]
             return f"{name} {function.name}{' and'.join(keys)}"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.plot import PySparkPlotAccessor
     from rayrdd.sql.readwriter import DataFrameWriter, DataFrameWriterV2
 
-_EXPLAIN_MODES = ("simple", "extended", "cost", "formatted", "codegen")
+_EXPLAIN_MODES = ("simple", "extended", "cost", "formatted", "codegen", "analyze")
 _SHOWN_WIDTH = 20
 
 
@@ -143,7 +143,10 @@ class Actions(Base):
         return DataFrameWriterV2(self._frame, table)
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
-        """Print the stages and exchanges; with `extended`, the logical plans before them."""
+        """Print the stages and exchanges; with `extended`, the logical plans before them.
+
+        The mode "analyze" runs the query, and prints each stage as it ran, with its rows and time.
+        """
         mode = (
             extended
             if isinstance(extended, str)

@@ -1,0 +1,1 @@
+"""What a job is doing: its history, progress bars, log lines and web page."""

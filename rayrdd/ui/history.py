@@ -1,0 +1,204 @@
+"""The application's recent past, built from the engine's events and kept within bounds."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from rayrdd.engine import events, labels
+from rayrdd.engine.events import Outcome, StageOutline
+from rayrdd.engine.tracebacks import summary
+from rayrdd.ui.records import JobRecord, NodeRecord, QueryRecord, StageAttempt, StageRecord
+
+_MAX_STEPS = 100
+_MAX_TEXT = 20_000
+# The ended stages together keep this many times the tasks that one of them may.
+_STAGES_OF_TASKS = 20
+
+
+class Limits(NamedTuple):
+    jobs: int
+    stages: int
+    #: For each stage.
+    tasks: int
+    queries: int
+
+
+class History:
+    """Readers hold `lock`.
+
+    What is shown is shown whole: a stage stays for as long as a job that needs it does, and a
+    query goes with the first of its jobs.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.lock = threading.RLock()
+        self.jobs: dict[int, JobRecord] = {}
+        self.running: dict[int, JobRecord] = {}
+        self.stages: dict[int, StageRecord] = {}
+        self.queries: dict[int, QueryRecord] = {}
+        self.nodes: dict[str, NodeRecord] = defaultdict(NodeRecord)
+        self._limits = limits
+        self._ended_jobs: deque[JobRecord] = deque()
+        self._with_tasks: dict[StageAttempt, int] = {}
+        self._task_count = 0
+        self._query_numbers = itertools.count()
+
+    def record(self, event: events.Event) -> None:
+        with self.lock:
+            match event:
+                case events.TaskEnded():
+                    self._task_ended(event)
+                case events.StageStarted():
+                    self._stage_started(event)
+                case events.StageGrew() if attempt := self._latest(event.stage):
+                    attempt.size = attempt.succeeded + event.unfinished
+                case events.StageEnded():
+                    self._stage_ended(event)
+                case events.JobStarted():
+                    self._job_started(event)
+                case events.StagesAdded():
+                    for job in self.running.values():
+                        if event.reader in job.stages:
+                            self._add_stages(job, event.stages)
+                case events.JobEnded():
+                    self._job_ended(event)
+                case events.NodeLost():
+                    self.nodes[event.node].lost = event.at
+
+    @contextlib.contextmanager
+    def query(self, call_site: str, properties: Mapping[str, str]) -> Iterator[QueryRecord]:
+        """Record a query's planning. None of its jobs is forgotten meanwhile."""
+        query = QueryRecord(
+            id=next(self._query_numbers),
+            started=time.time(),
+            call_site=call_site,
+            description=properties.get(labels.DESCRIPTION),
+        )
+        with self.lock:
+            self.queries[query.id] = query
+            if len(self.queries) > self._limits.queries:
+                ended = (id for id, one in self.queries.items() if one.ended)
+                self.queries.pop(next(ended, -1), None)
+        try:
+            yield query
+        except BaseException as error:
+            query.error = _bounded(summary(error))
+            raise
+        finally:
+            query.ended = time.time()
+
+    def _job_started(self, event: events.JobStarted) -> None:
+        self.jobs[event.job] = self.running[event.job] = job = JobRecord(
+            id=event.job,
+            started=event.at,
+            call_site=event.call_site,
+            description=event.properties.get(labels.DESCRIPTION),
+            group=event.properties.get(labels.GROUP),
+            tags=labels.tags_in(event.properties),
+        )
+        self._add_stages(job, event.stages)
+
+    def _add_stages(self, job: JobRecord, outlines: list[StageOutline]) -> None:
+        for outline in outlines:
+            for step in outline.steps:
+                query = step.query_part and self.queries.get(step.query_part.query)
+                if query and query.id not in job.queries:
+                    job.queries.add(query.id)
+                    query.jobs.append(job)
+            if len(outline.steps) > _MAX_STEPS:
+                outline = outline._replace(steps=outline.steps[:_MAX_STEPS])
+            stage = self.stages.setdefault(outline.id, StageRecord(outline))
+            if not outline.is_complete:
+                stage.outline = outline
+                job.reused.discard(outline.id)
+            if outline.id not in job.stages:
+                job.stages[outline.id] = stage
+                stage.users += 1
+                if outline.is_complete:
+                    job.reused.add(outline.id)
+                elif stage.status == "ACTIVE":
+                    job.attempts.append(stage.attempts[-1])
+
+    def _job_ended(self, event: events.JobEnded) -> None:
+        job = self.running.pop(event.job)
+        job.ended, job.error = event.at, event.error and _bounded(event.error)
+        while self._is_full() and (oldest := self._oldest_idle_job()):
+            self._forget(oldest)
+        self._ended_jobs.append(job)
+
+    def _is_full(self) -> bool:
+        return len(self._ended_jobs) >= self._limits.jobs or len(self.stages) > self._limits.stages
+
+    def _oldest_idle_job(self) -> JobRecord | None:
+        for job in self._ended_jobs:
+            if all(self.queries[id].ended for id in job.queries if id in self.queries):
+                return job
+        return None
+
+    def _forget(self, job: JobRecord) -> None:
+        self._ended_jobs.remove(job)
+        del self.jobs[job.id]
+        for id in job.queries:
+            self.queries.pop(id, None)
+        for id, stage in job.stages.items():
+            stage.users -= 1
+            if not stage.users:
+                del self.stages[id]
+                for attempt in stage.attempts:
+                    self._task_count -= self._with_tasks.pop(attempt, 0)
+
+    def _stage_started(self, event: events.StageStarted) -> None:
+        stage = self.stages[event.stage]
+        attempt = StageAttempt(
+            stage=event.stage,
+            number=stage.attempts[-1].number + 1 if stage.attempts else 0,
+            job=event.job,
+            started=event.at,
+            size=event.unfinished,
+            tasks=deque(maxlen=self._limits.tasks),
+        )
+        stage.attempts = [*stage.attempts[-self._limits.jobs :], attempt]
+        for job in self.running.values():
+            if event.stage in job.stages:
+                job.attempts.append(attempt)
+
+    def _stage_ended(self, event: events.StageEnded) -> None:
+        if not (attempt := self._latest(event.stage)):
+            return
+        attempt.ended, attempt.error = event.at, event.error and _bounded(event.error)
+        self._with_tasks[attempt] = len(attempt.tasks)
+        self._task_count += len(attempt.tasks)
+        while self._task_count > _STAGES_OF_TASKS * self._limits.tasks:
+            oldest = next(iter(self._with_tasks))
+            self._task_count -= self._with_tasks.pop(oldest)
+            oldest.forget_tasks()
+
+    def _task_ended(self, task: events.TaskEnded) -> None:
+        node = self.nodes[task.node]
+        node.task_seconds += task.seconds
+        if task.outcome is Outcome.SUCCESS:
+            node.succeeded += 1
+        elif task.outcome is Outcome.FAILED:
+            node.failed += 1
+            task = task._replace(traceback=_bounded(task.traceback))
+        if attempt := self._latest(task.stage):
+            attempt.add(task)
+
+    def _latest(self, stage: int) -> StageAttempt | None:
+        record = self.stages.get(stage)
+        return record.attempts[-1] if record and record.attempts else None
+
+
+def _bounded(text: str) -> str:
+    """Both ends of a long text, cut between words, so that no secret is cut in half."""
+    if len(text) <= _MAX_TEXT:
+        return text
+    head, tail = (
+        text[: _MAX_TEXT // 2].rpartition(" ")[0],
+        text[-_MAX_TEXT // 2 :].partition(" ")[2],
+    )
+    return f"{head} [{len(text) - len(head) - len(tail):,} characters left out] {tail}"
