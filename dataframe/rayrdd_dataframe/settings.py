@@ -37,6 +37,10 @@ class Settings:
     #: The one instant that `current_timestamp` stands for throughout a query, in UTC.
     now: datetime.datetime = field(default_factory=_now)
 
+    @property
+    def legacy_times(self) -> bool:
+        return self.time_parser == "LEGACY"
+
 
 _current = contextvars.ContextVar("settings", default=Settings())  # noqa: B039
 

@@ -96,15 +96,61 @@ def legacy(start) -> SparkSession:
     return SparkSession(start(settings | {"spark.sql.session.timeZone": "UTC"}))
 
 
-def test_the_legacy_parser_is_refused_where_its_rules_differ(legacy: SparkSession) -> None:
-    assert legacy.range(1).select(F.year(STAMP)).collect() == [(2021,)]
-    for call in (
-        *(F.date_format(STAMP, one) for one in ("ss.SSSSSS", "u", "YYYY", "yyyy[MM]", "yyy")),
-        F.to_date(F.lit("2021"), "yyyy"),
-        F.to_json(F.struct(STAMP), {"timestampFormat": "u"}),
-    ):
+def test_the_legacy_parser_refuses_rare_patterns(legacy: SparkSession) -> None:
+    for text, pattern in ("2021 9", "YYYY w"), ("2021 Mon", "yyyy EEE"), ("5 PST", "H z"):
         with pytest.raises(PySparkNotImplementedError, match="LEGACY"):
-            legacy.range(1).select(call)
+            legacy.range(1).select(F.to_date(F.lit(text), pattern)).collect()
+
+
+#: A text, its pattern, and what Spark's functions and its readers of files make of them.
+LEGACY_TIMES = [
+    ("2021-3-4 and so on", "yyyy-MM-dd", "2021-03-04 00:00:00", "2021-03-04 00:00:00"),
+    ("2021-02-30", "yyyy-MM-dd", None, "2021-03-02 00:00:00"),
+    ("1500-02-29", "yyyy-MM-dd", "1500-03-01 00:00:00", "1500-03-01 00:00:00"),
+    ("3/4/21", "MM/dd/yyyy", "0021-03-04 00:00:00", "0021-03-04 00:00:00"),
+    ("3/4/99", "M/d/yy", "1999-03-04 00:00:00", "1999-03-04 00:00:00"),
+    ("3/4/2021", "M/d/yy", "2021-03-04 00:00:00", "2021-03-04 00:00:00"),
+    ("2021034", "yyyyMMdd", "2021-03-04 00:00:00", "2021-03-04 00:00:00"),
+    ("4-MARCH-2021", "dd-MMM-yyyy", "2021-03-04 00:00:00", "2021-03-04 00:00:00"),
+    ("Fri 4 Mar 2021", "EEE d MMM yyyy", None, "2021-03-04 00:00:00"),
+    ("12:06 am", "hh:mm aa", "1970-01-01 00:06:00", "1970-01-01 00:06:00"),
+    ("5:06 +0530", "H:mm Z", "1969-12-31 23:36:00", "1969-12-31 23:36:00"),
+    ("07.8", "ss.SSS", "1970-01-01 00:00:07.008", "1970-01-01 00:00:07.008"),
+    ("07.891234", "ss.SSSSSS", None, "1970-01-01 00:00:07.891234"),
+]
+
+
+def test_the_legacy_parser_reads_as_spark_2_did(legacy: SparkSession) -> None:
+    calls = []
+    for text, pattern, _, _ in LEGACY_TIMES:
+        in_file = F.from_csv(F.lit(text), "t timestamp", {"timestampFormat": pattern}).t
+        calls += [F.to_timestamp(F.lit(text), pattern), in_file]
+    row = legacy.range(1).select([one.cast("string") for one in calls]).first()
+    assert list(row) == [time for case in LEGACY_TIMES for time in case[2:]]
+
+
+def test_the_legacy_parser_takes_the_later_of_two_instants(legacy: SparkSession) -> None:
+    legacy.conf.set("spark.sql.session.timeZone", NEW_YORK)
+    texts = ["2021-11-07 01:30:00", " 2021-11-07 01:30:00", "2021-03-14 02:30:00"]
+    seconds = legacy.createDataFrame(zip(texts), "t string").select(F.unix_timestamp("t"))
+    assert seconds.collect() == [(1636266600,), (1636266600,), (None,)]
+
+
+def test_the_legacy_rules_reach_files(legacy: SparkSession, tmp_path) -> None:
+    (tmp_path / "in.csv").write_text("3/4/2021 x\n")
+    df = legacy.read.csv(str(tmp_path / "in.csv"), "day date", dateFormat="MM/dd/yyyy")
+    df.write.csv(str(tmp_path / "out"), dateFormat="YYYY w u")
+    assert legacy.read.text(str(tmp_path / "out")).collect() == [("2021 10 4",)]
+
+
+def test_the_legacy_calendar_is_julian_before_1582(legacy: SparkSession) -> None:
+    df = legacy.sql("values (date'1500-03-01'), (date'1582-10-10'), (date'2020-12-27') t(day)")
+    written = df.select(F.date_format("day", "EEE D MM-dd"), F.date_format("day", "YYYY"))
+    assert written.collect() == [
+        ("Sun 61 03-01", "1500"),
+        ("Fri 278 10-15", "1582"),
+        ("Sun 362 12-27", "2021"),
+    ]
 
 
 def test_the_legacy_parser_writes_what_both_rules_agree_on(legacy: SparkSession, tmp_path) -> None:

@@ -65,10 +65,11 @@ def test_rows_as_json(spark):
         ("from_json(t, 'a string')", '{"a":' * 201 + "1" + "}" * 201, "200 deep"),
         ("from_xml(t, 'a string')", "<a>" * 201, "200 deep"),
         ("from_xml(t, 'a string')", '<!DOCTYPE p [<!ENTITY e "v">]><p><a>&e;</a></p>', "entity"),
+        ("xpath_boolean(t, 'a > 2')", "<a>1e2</a>", "1e2"),
         ("xpath_string(t, 'p')", '<!DOCTYPE p [<!ENTITY e "v">]><p>&e;</p>', "entity"),
         ("from_csv(t, 'a date', map('locale', 'fr-FR'))", "1", "locale"),
     ],
-    ids=["deep json", "deep xml", "entity", "entity in xpath", "locale"],
+    ids=["deep json", "deep xml", "entity", "exponent", "entity in xpath", "locale"],
 )
 def test_what_is_not_supported_says_so(spark, call, text, feature):
     with pytest.raises(PySparkNotImplementedError, match=feature):

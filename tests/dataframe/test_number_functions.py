@@ -96,11 +96,19 @@ def test_days_have_names_and_a_bare_time_is_todays(spark):
     assert row[3].endswith(" 05:06:00")
 
 
-@pytest.mark.parametrize("zero", ["cast('-0.0' as double)", "-0D", "-0.0F"])
+@pytest.mark.parametrize("zero", ["cast('-0.0' as double)", "-0D", "-0.0F", "0D * -1"])
 @pytest.mark.parametrize("rows", ["values (1) t(c)", "range(1, 2) t(c)"])
 def test_the_two_zeros_are_different_constants(unforced, zero, rows):
     texts = f"select format_number(0D, int(c)), format_number({zero}, int(c)) from {rows}"
     assert unforced.sql(texts).collect() == [("0.0", "-0.0")]
+
+
+@pytest.mark.parametrize("form", ["{}", "max({})", "max({}) over ()", "array({})[0]"])
+def test_a_computed_negative_zero_keeps_its_sign(unforced, form):
+    zeros = ("0D", "rint(-0.1D)", "-zero", "if(id > 0, -0D, 1 / 0)")
+    texts = ", ".join(f"string({form.format(f'id * {zero}')})" for zero in zeros)
+    rows = unforced.sql(f"select {texts} from (select id, 0D zero from range(1, 2))")
+    assert rows.collect() == [("0.0", "-0.0", "-0.0", "-0.0")]
 
 
 def test_a_tiny_double_fits_a_decimal_without_whole_digits(unforced):

@@ -16,6 +16,9 @@ from rayrdd_dataframe.functions.registry import apply
 from rayrdd_dataframe.kernel.rendering import render
 
 VALUES = [
+    ("parse_url", ("http://a.b:2147483647/x", "HOST"), "a.b"),
+    ("parse_url", ("http://a.b:2147483648/x", "HOST"), None),
+    ("parse_url", ("http://u@a.b:002000000000/x", "USERINFO"), "u"),
     ("substring", ("planet", 2, 3), "lan"),
     ("substring", ("planet", 0, 2), "pl"),
     ("substring", ("planet", -8, 4), "pl"),

@@ -128,19 +128,28 @@ def limit(relation: Relation, count: int | None, offset: int = 0) -> Relation:
     return relation.then(Limit(relation.plan, count, offset))
 
 
-def distinct(relation: Relation, subset: Sequence[Field] | None = None) -> Relation:
-    """One row for each value of `subset`, or of all the columns."""
-    everything = list(dict.fromkeys(relation.attributes))
-    keys = everything if subset is None else list(dict.fromkeys(one.attribute for one in subset))
+def distinct(
+    relation: Relation, subset: Sequence[Field] | None = None, *, keeps_dropped: bool = False
+) -> Relation:
+    """One row for each value of `subset`, or of all the columns.
+
+    With `keeps_dropped`, a later filter or sort can still name that row's dropped columns.
+    """
+    shown = list(dict.fromkeys(relation.attributes))
+    keys = shown if subset is None else list(dict.fromkeys(one.attribute for one in subset))
     if not keys:
         return limit(relation, 1)
+    reachable = relation.with_earlier() if keeps_dropped else [relation]
+    kept = dict.fromkeys(one for step in reachable for one in step.attributes)
+    wanted = relation.plan.provides.difference(keys)
     others = [
         (one, Aggregate("first", (one,), one.type, merge="first({0})", depends_on_order=True))
-        for one in everything
-        if one not in keys
+        for one in kept
+        if one in wanted
     ]
     plan = GroupBy(relation.plan, passing(keys), tuple(others))
-    return relation.then(plan, relation.fields, earlier=None, aggregation=None)
+    earlier = relation.earlier if keeps_dropped else None
+    return relation.then(plan, relation.fields, earlier=earlier, aggregation=None)
 
 
 def lateral_view(

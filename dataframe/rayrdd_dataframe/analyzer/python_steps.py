@@ -8,7 +8,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.errors import AnalysisException, unsupported
-from rayrdd_dataframe.expressions import TRUE, Aggregate, Attribute, Call, Expr, SortKey
+from rayrdd_dataframe.expressions import TRUE, Aggregate, Call, Expr, SortKey
 from rayrdd_dataframe.functions.generators import Generator
 from rayrdd_dataframe.functions.registry import Function
 from rayrdd_dataframe.functions.structs import field_of
@@ -84,7 +84,11 @@ class TableCall(Generator):
         )
 
     def _identity(self) -> object:
-        return self.call._identity(), self.outer
+        return self.call._identity(), self.outer, self.walked
+
+    @property
+    def element_type(self) -> tuple[T.DataType, bool]:
+        return self.call.type, False
 
     def source(self, plan: Plan) -> Plan:
         """The rows that it is called for, where `plan` has the rows at hand."""
@@ -94,11 +98,10 @@ class TableCall(Generator):
             raise _arrow_in_lateral_join()
         return self.table or plan
 
-    def over(self, plan: Plan) -> tuple[Plan, list[tuple[str, Expr]]]:
-        """Its node and its columns, once its children have been lowered onto `plan`."""
-        row = Attribute("row", self.call.type, self.outer)
-        node = Emit(plan, ((row, self.call),), self.outer, self.row, self.partition, self.order)
-        return node, self.columns(row)
+    def over(self, plan: Plan) -> Plan:
+        """Its node, once its children have been lowered onto `plan`."""
+        items = ((self.walked[0], self.call),)
+        return Emit(plan, items, self.outer, self.row, self.partition, self.order)
 
 
 def table_call(call: PythonCall, table: TableArgument | None, row: int | None) -> TableCall:

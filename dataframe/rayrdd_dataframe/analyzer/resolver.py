@@ -1,28 +1,38 @@
 """From an expression as it was written to a typed one."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from rayrdd_dataframe import logic, syntax
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.analyzer import char_columns, frames
+from rayrdd_dataframe.analyzer import char_columns, frames, raw_bytes
 from rayrdd_dataframe.analyzer.constants import constant
 from rayrdd_dataframe.analyzer.naming import column_name, over_name, written_name
 from rayrdd_dataframe.analyzer.pending import GroupingMask, Membership, Subquery
 from rayrdd_dataframe.analyzer.python_steps import Routine, TableArgument, calls_in
 from rayrdd_dataframe.analyzer.relation import Field, Relation, has_qualifier
 from rayrdd_dataframe.errors import AnalysisException
-from rayrdd_dataframe.expressions import TRUE, Aggregate, Expr, Literal, SortKey, Windowed
+from rayrdd_dataframe.expressions import (
+    TRUE,
+    Aggregate,
+    Attribute,
+    Expr,
+    Literal,
+    SortKey,
+    Windowed,
+    references_of,
+)
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, unify
 from rayrdd_dataframe.functions.collections import extract, make_struct, zip_arrays
-from rayrdd_dataframe.functions.generators import Generator
+from rayrdd_dataframe.functions.generators import Generator, misplaced_generator
 from rayrdd_dataframe.functions.input_files import in_file
 from rayrdd_dataframe.functions.lambdas import VARIABLE_NAME, UserLambda
 from rayrdd_dataframe.functions.nested_order import ordering_key, require_orderable
-from rayrdd_dataframe.functions.registry import Function, lookup
+from rayrdd_dataframe.functions.registry import FUNCTIONS, Function, lookup
 from rayrdd_dataframe.functions.time_names import typed_name
 from rayrdd_dataframe.origins import INPUT_FILE
 from rayrdd_dataframe.queries import Query
@@ -76,18 +86,44 @@ class Resolver:
     aliases: dict[str, list[Expr]] = field(default_factory=dict)
     #: Whether the aliases come first instead, outside aggregates, as in ORDER BY.
     prefers_aliases: bool = False
+    #: In HAVING: the aggregates and aliases that its subqueries use, and a column for each.
+    lent: dict[Expr, Attribute] | None = None
     #: The parameters of the lambdas around the expression, by lower-case name, innermost first.
     _lambdas: tuple[dict[str, Expr], ...] = ()
     _texts: dict[syntax.Node, str] = field(default_factory=dict)
 
     def select(self, nodes: Iterable[syntax.Node]) -> list[Selected]:
-        """A select list, in which an item can use the alias of an earlier one."""
-        items = []
-        for node in self.expand(nodes):
-            items.append(item := self._selected(node))
-            if isinstance(node, syntax.Alias):
-                self.aliases.setdefault(node.names[0].lower(), []).append(item.expression)
-        return items
+        """A select list, in which an item can use an earlier alias or a generator's column."""
+        nodes = self.expand(nodes)
+        items: dict[int, Selected] = {}
+        for at, node in enumerate(nodes):
+            try:
+                items[at] = items.get(at) or self._announced(node)
+            except AnalysisException:
+                if not (ahead := dict(self._generators(nodes, at + 1))):
+                    raise
+                items |= ahead | {at: self._announced(node)}
+        return [items[at] for at in range(len(nodes))]
+
+    def _announced(self, node: syntax.Node) -> Selected:
+        """The item, whose names the others can use from now on."""
+        item = self._selected(node)
+        values = [(name, item.expression) for name in item.names if isinstance(node, syntax.Alias)]
+        if isinstance(item.expression, Generator):
+            item = item._replace(expression=(generator := item.expression.with_columns()))
+            values = generator.outputs()
+            values = [(name, one) for name, (_, one) in zip(item.names, values)] or values
+        for name, value in values:
+            self.aliases.setdefault(name.lower(), []).append(value)
+        return item
+
+    def _generators(
+        self, nodes: Sequence[syntax.Node], start: int
+    ) -> Iterator[tuple[int, Selected]]:
+        for at, node in enumerate(nodes[start:], start):
+            with contextlib.suppress(AnalysisException):
+                if isinstance(self.resolve(node), Generator):
+                    yield at, self._announced(node)
 
     def condition(self, node: syntax.Node) -> Expr:
         resolved = self.resolve(node)
@@ -134,9 +170,14 @@ class Resolver:
             case syntax.Lambda(parameters):
                 return UserLambda(len(parameters), len(self._lambdas), partial(self._body, node))
             case syntax.Cast(child, kind, lenient):
-                return cast(self.resolve(child), kind, lenient=lenient)
+                value = self.resolve(child)
+                if kind == T.BinaryType():
+                    (value,) = raw_bytes.restored("binary", [value], self.relation)
+                return cast(value, kind, lenient=lenient)
             case syntax.Extract(child, key):
                 container, part = self.resolve(child), self.resolve(key)
+                if isinstance(container, Generator):
+                    raise misplaced_generator()
                 if isinstance(part.type, T.StringType) and isinstance(
                     container.type, T.StructType | T.ArrayType
                 ):
@@ -237,7 +278,15 @@ class Resolver:
             raise AnalysisException(f"{quoted(parts[0])} is ambiguous.", "AMBIGUOUS_REFERENCE")
         if aliased:
             return aliased[0], parts[1:]
-        return self.context.outer._look_up(parts) if self.context.outer else None
+        outer = self.context.outer
+        if not outer or not (beyond := outer._look_up(parts)):
+            return None
+        return (outer._lend(beyond[0]) if beyond[0].children else beyond[0]), beyond[1]
+
+    def _lend(self, value: Expr) -> Expr:
+        if self.lent is None:
+            return value
+        return self.lent.setdefault(value, Attribute("outer", value.type, value.nullable))
 
     def _bound(self, node: syntax.Bound) -> Field:
         for relation in self._reachable():
@@ -281,11 +330,21 @@ class Resolver:
                     return aggregated
             except AnalysisException:
                 pass  # It is tried again below, with the aliases.
-        return self._apply(node)[0]
+        result, own = self._apply(node)
+        return self._of_its_query(node, result) if own else result
 
     def _own_aggregates(self, node: syntax.Call) -> Expr | None:
         result, own = self._apply(node)
-        return result if own else None
+        return self._of_its_query(node, result) if own else None
+
+    def _of_its_query(self, node: syntax.Call, aggregate: Expr) -> Expr:
+        """An aggregate of nothing but the outer query's columns is that query's."""
+        outer = self.context.outer
+        if not outer or outer.lent is None or self._is_all_rows(node.arguments):
+            return aggregate
+        columns = references_of(map(self.resolve, self.expand(node.arguments)))
+        is_outer = columns and columns <= outer.relation.plan.provides
+        return outer._lend(aggregate) if is_outer else aggregate
 
     def _apply(self, node: syntax.Call) -> tuple[Expr, set[Expr]]:
         """The call's value, and the aggregates in it that its arguments did not bring."""
@@ -320,6 +379,8 @@ class Resolver:
             self._texts[node] = self._text(
                 replace(node, name=function.name, arguments=tuple(nodes), routine=function)
             )
+        if function is FUNCTIONS.get(name):
+            arguments = raw_bytes.restored(name, arguments, self.relation)
         if not node.order:
             result = function(*arguments, **named)
             if name in INPUT_FILE.names and function is lookup(name):
@@ -402,7 +463,9 @@ class Resolver:
         return TableArgument(inner, keys, tuple(map(resolver.sort_key, node.order)))
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
-        context = replace(self.context, outer=Resolver(self.relation, self.context))
+        aliases = {} if self.lent is None else self.aliases
+        outer = Resolver(self.relation, self.context, aliases=aliases, lent=self.lent)
+        context = replace(self.context, outer=outer)
         is_sql = isinstance(node.query, Query)
         inner = context.analyze(node.query, context) if is_sql else node.query(context).renewed()
         if node.kind == "exists":

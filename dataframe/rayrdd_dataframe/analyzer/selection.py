@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer import raw_bytes
 from rayrdd_dataframe.analyzer.decorrelation import filter_with_subqueries, join_subqueries
 from rayrdd_dataframe.analyzer.pending import GroupingMask
 from rayrdd_dataframe.analyzer.python_steps import (
@@ -28,7 +29,7 @@ from rayrdd_dataframe.expressions import (
     references_of,
 )
 from rayrdd_dataframe.functions.collections import make_array
-from rayrdd_dataframe.functions.generators import Generator
+from rayrdd_dataframe.functions.generators import Generator, misplaced_generator
 from rayrdd_dataframe.functions.time_windows import TimeWindow
 from rayrdd_dataframe.plan import (
     Evaluate,
@@ -50,6 +51,7 @@ from rayrdd_dataframe.plan import (
 from rayrdd_dataframe.python.function import PythonAggregate
 
 MAX_GROUPING_SETS = 4096
+_PLACES = (PARTITION_INDEX, ROW_INDEX)
 GroupingSets = Sequence[Sequence[int]]
 
 
@@ -141,19 +143,15 @@ def project(plan: Plan, items: Sequence[Selected]) -> tuple[Plan, list[Field]]:
 
 
 def generate(plan: Plan, generator: Generator) -> tuple[Plan, Generated]:
+    generator = generator.with_columns()
     if isinstance(generator, TableCall):
         plan, lowered = scalars(generator.source(plan), generator.children)
-        plan, emitted = generator.with_children(tuple(lowered)).over(plan)
-        return plan, Generated(tuple(emitted))
-    plan, (array,) = scalars(plan, [generator.array])
-    generator = generator.with_children((array,))
-    kind = array.type
-    assert isinstance(kind, T.ArrayType)
-    element = Attribute("element", kind.elementType, kind.containsNull or generator.outer)
-    position = Attribute("pos", T.IntegerType(), generator.outer)
-    columns = [("pos", position)] * generator.with_position + generator.columns(element)
-    walked = tuple(zip((element, position), generator.arrays()))[: 1 + generator.with_position]
-    return Generate(plan, walked), Generated(tuple(columns))
+        plan = generator.with_children(tuple(lowered)).over(plan)
+    else:
+        plan, (array,) = scalars(plan, [generator.array])
+        arrays = generator.with_children((array,)).arrays()
+        plan = Generate(plan, tuple(zip(generator.walked, arrays)))
+    return plan, Generated(tuple(generator.outputs()))
 
 
 def aggregate(
@@ -164,8 +162,15 @@ def aggregate(
         raise AnalysisException("A grouping key cannot be an aggregate.", "GROUP_BY_AGGREGATE")
     found = (one for output in outputs if output.has_aggregate for one in output.walk())
     aggregates = list(dict.fromkeys(one for one in found if isinstance(one, Aggregate)))
+    local = plan.provides.union(_PLACES)
     for one in aggregates:
         _check_aggregate(one)
+        if one.references and one.references.isdisjoint(local):
+            raise AnalysisException(
+                f"{one} aggregates no column of the rows at hand. Only a subquery in HAVING can "
+                "hold an aggregate of the query around it.",
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.CORRELATED_REFERENCE",
+            )
     inputs = list(dict.fromkeys([*keys, *(part for one in aggregates for part in one.children)]))
     grouped_columns = plan.provides
     spans = {
@@ -198,7 +203,7 @@ def aggregate(
     def rule(expression: Expr) -> Expr | None:
         if isinstance(expression, GroupingMask):
             return _mask(expression, keys, sets, which)
-        return columns.get(expression)
+        return columns.get(expression) or raw_bytes.after_grouping(expression, columns)
 
     plan = GroupBy(plan, tuple(key_items.values()), tuple(results))
     rewritten = [output.rewrite(rule) for output in outputs]
@@ -260,9 +265,7 @@ def _ordered_like(source: Plan, joined: Plan) -> Plan:
 
 
 def _number(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
-    if not any(
-        ROW_INDEX in one.references or PARTITION_INDEX in one.references for one in expressions
-    ):
+    if all(one.references.isdisjoint(_PLACES) for one in expressions):
         return plan, list(expressions)
     plan = Numbered(plan, PARTITION_INDEX.renewed(), ROW_INDEX.renewed())
     bound = {PARTITION_INDEX: plan.partition, ROW_INDEX: plan.row}
@@ -305,10 +308,7 @@ def _add_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]
 def _require_scalar(expression: Expr) -> None:
     for one in () if expression.is_scalar else expression.walk():
         if isinstance(one, Generator):
-            raise AnalysisException(
-                "A generator such as explode must be a whole select item.",
-                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
-            )
+            raise misplaced_generator()
         if isinstance(one, TableArgument):
             raise AnalysisException(
                 "Only a Python table function takes a table as an argument.",

@@ -11,11 +11,11 @@ from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected, sort_key_of
 from rayrdd_dataframe.builtin_sources import Range, Values
 from rayrdd_dataframe.errors import AnalysisException, unsupported
-from rayrdd_dataframe.expressions import Expr, SortKey, references_of
+from rayrdd_dataframe.expressions import Attribute, Expr, SortKey, references_of
 from rayrdd_dataframe.functions import options, time_windows
 from rayrdd_dataframe.functions.coercion import unify
 from rayrdd_dataframe.functions.generators import Generator
-from rayrdd_dataframe.plan import Broadcast, Filter
+from rayrdd_dataframe.plan import Broadcast, Filter, extended
 from rayrdd_storage.access import masked
 
 BROADCAST_HINTS = ("broadcast", "broadcastjoin", "mapjoin")
@@ -185,7 +185,9 @@ def _select(query: queries.Select, context: Context) -> Relation:
     after = Resolver(source, context, aliases=aliases, prefers_aliases=True)
     # In HAVING, a grouping column comes before an alias of its name.
     shadowed = {column.name.lower() for column in references_of(keys) if column in keys}
-    for_having = replace(after, aliases={n: e for n, e in aliases.items() if n not in shadowed})
+    lent: dict[Expr, Attribute] = {}
+    visible = {name: values for name, values in aliases.items() if name not in shadowed}
+    for_having = replace(after, aliases=visible, lent=lent)
     conditions = [
         resolver.condition(node) if node else None
         for resolver, node in ((for_having, query.having), (after, query.qualify))
@@ -196,21 +198,23 @@ def _select(query: queries.Select, context: Context) -> Relation:
     # Every expression that the later clauses need goes through grouping and windows together.
     present = [one for one in conditions if one]
     wanted = [*(item.expression for item in items), *(key.expression for key in order), *present]
-    now = {one: one for one in wanted}
-    if query.grouping or query.having or selection.is_aggregating(wanted):
+    now = {one: one for one in (*wanted, *lent)}
+    if is_grouped := query.grouping or query.having or selection.is_aggregating(wanted):
         sets = query.grouping.sets if query.grouping else None
         plan, outputs, _ = selection.aggregate(plan, keys, sets, list(now))
         now = dict(zip(now, outputs))
     having, qualify = conditions
     if having:
-        plan = selection.where(plan, now[having])
+        plan, values = selection.scalars(plan, [now[one] for one in lent])
+        plan = selection.where(extended(plan, list(zip(lent.values(), values))), now[having])
         wanted.remove(having)
     plan, lowered = selection.lower(plan, [now[one] for one in wanted])
     now = dict(zip(wanted, lowered))
     plan = Filter(plan, now[qualify]) if qualify else plan
 
     items = selection.with_expressions(items, lowered)
-    result = source.then(*selection.project(plan, items), earlier=None, aggregation=None)
+    earlier = None if is_grouped else source
+    result = source.then(*selection.project(plan, items), earlier=earlier, aggregation=None)
     if is_late:
         fields = Resolver(result, context).select([syntax.Star()])
         reach = Resolver(replace(result, earlier=source), context, reaches_back=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from rayrdd_dataframe import settings
 from rayrdd_dataframe.errors import IllegalArgumentException, unsupported
 
 
@@ -79,6 +80,8 @@ class Style:
     not_a_number: str = "NaN"
     infinity: str = "Inf"
     negative_infinity: str = "-Inf"
+    #: Whether the patterns follow `spark.sql.legacy.timeParserPolicy=LEGACY`.
+    legacy: bool = False
 
     @classmethod
     def of(cls, options: Options, zone: str, careful: bool = False) -> Self:
@@ -94,4 +97,5 @@ class Style:
             options.text("nanValue", cls.not_a_number),
             options.text("positiveInf", cls.infinity),
             options.text("negativeInf", cls.negative_infinity),
+            settings.current().legacy_times,
         )

@@ -102,7 +102,8 @@ def flat(value: Expr, style: Style) -> Expr:
         raise unsupported("writing VARIANT as CSV or XML", "Convert it with to_json.")
     with in_zone(style.zone if isinstance(kind, T.TimestampType | T.DateType) else "UTC"):
         if (pattern := pattern_for(kind, style)) is not None:
-            return java_time.write(cast(value, T.TimestampType()), pattern)
+            legacy = style.legacy and not isinstance(kind, T.TimestampNTZType)
+            return java_time.write(cast(value, T.TimestampType()), pattern, legacy)
         if isinstance(kind, T.TimestampType | T.TimestampNTZType):
             offset = "XXXXX" if isinstance(kind, T.TimestampType) else ""
             return _iso(cast(value, T.TimestampType()), offset, style.careful)

@@ -238,7 +238,7 @@ def time_from(text: Expr, kind: T.DataType, style: Style) -> Expr:
     as_cast = cast(text, kind, lenient=True)
     if (pattern := pattern_for(kind, style)) is None:
         return as_cast
-    value = java_time.read(text, pattern, kind)
+    value = java_time.read(text, pattern, kind, style.legacy)
     return logic.coalesce(value, as_cast) if style.falls_back else value
 
 

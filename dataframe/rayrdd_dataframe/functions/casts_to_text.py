@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rayrdd_dataframe import logic, settings
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data import variant_text
-from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.expressions import Call, Expr, Literal, call
 from rayrdd_dataframe.functions.casts_of_numbers import units
 from rayrdd_dataframe.functions.modes import Mode
 from rayrdd_dataframe.functions.per_row import per_row
@@ -181,3 +181,19 @@ def _calendar_interval() -> str:
     counts.append(f"nullif({seconds}, '0') || ' seconds'")
     listed = f"coalesce(nullif(concat_ws(' ', {', '.join(counts)}), ''), '0 seconds')"
     return f"CASE WHEN {{0}} IS NOT NULL THEN {listed} END"
+
+
+def bytes_behind(text: Expr) -> Expr | None:
+    """The binary value that `text` is a cast of, if it is one."""
+    return text.arguments[0] if isinstance(text, Call) and text.template == _DECODED else None
+
+
+def unless_replaced(text: Expr) -> Expr:
+    """`text`, which raises if a cast from binary may have put U+FFFD in place of its bytes."""
+    message = (
+        "rayrdd does not support reading the bytes of a string that was made from invalid UTF-8. "
+        "Give the function the binary column."
+    )
+    refusal = logic.failure("NOT_IMPLEMENTED", message)
+    template = f"CASE WHEN contains({{0}}, chr(65533)) THEN {refusal} ELSE {{0}} END"
+    return call("unless_replaced", template, _STRING, text, raises=True)

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe.errors import SparkRuntimeException
-from rayrdd_dataframe.expressions import Call, Expr, Literal, call
+from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.casts_to_text import bytes_behind
 from rayrdd_dataframe.functions.coercion import ensure
 from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.registry import apply, function
@@ -85,9 +86,7 @@ def _decode(value: Expr, second: Expr, *more: Expr) -> Expr:
 def _bytes_behind(value: Expr) -> Expr:
     """Our strings are always UTF-8, so only bytes that are being cast to one can fail to be."""
     text = ensure(value, TEXT)
-    if isinstance(text, Call) and text.name == "cast":
-        return next((one for one in text.arguments if one.type == BINARY), text)
-    return text
+    return bytes_behind(text) or text
 
 
 @function("try_validate_utf8")

@@ -8,7 +8,7 @@ from typing import Self
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import AnalysisException, unsupported
-from rayrdd_dataframe.expressions import NULL, Expr, Literal, call
+from rayrdd_dataframe.expressions import NULL, Attribute, Expr, Literal, call
 from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.collections import field_of, make_array, make_struct
@@ -31,6 +31,8 @@ class Generator(Expr):
     columns: Columns
     with_position: bool = False
     outer: bool = False
+    #: The columns for the element and its position, where other expressions already use them.
+    walked: tuple[Attribute, ...] = ()
     type: T.DataType = NULL.type
     nullable: bool = True
 
@@ -42,7 +44,25 @@ class Generator(Expr):
         return replace(self, array=children[0])
 
     def _identity(self) -> object:
-        return self.columns, self.with_position, self.outer
+        return self.columns, self.with_position, self.outer, self.walked
+
+    @property
+    def element_type(self) -> tuple[T.DataType, bool]:
+        """With whether an element can be null."""
+        kind = array_type(self.array)
+        return kind.elementType, kind.containsNull
+
+    def with_columns(self) -> Self:
+        """The same generator, with `walked` settled."""
+        kind, nullable = self.element_type
+        element = Attribute("element", kind, nullable or self.outer)
+        position = [Attribute("pos", T.IntegerType(), self.outer)] * self.with_position
+        return self if self.walked else replace(self, walked=(element, *position))
+
+    def outputs(self) -> list[tuple[str, Expr]]:
+        """The names and values of its columns, once `walked` is settled."""
+        element, *position = self.walked
+        return [*(("pos", one) for one in position), *self.columns(element)]
 
     def arrays(self) -> tuple[Expr, Expr]:
         """The elements to walk, and their positions."""
@@ -54,6 +74,13 @@ class Generator(Expr):
                 "outer", "CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END", array.type, array
             )
         return array, positions
+
+
+def misplaced_generator() -> AnalysisException:
+    return AnalysisException(
+        "A generator such as explode must be a whole select item.",
+        "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+    )
 
 
 def _fields(struct: Expr) -> list[tuple[str, Expr]]:

@@ -3,7 +3,7 @@
 from rayrdd_dataframe import logic, settings
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import NOW, Expr, Literal, call
-from rayrdd_dataframe.functions import options, time_patterns, time_reading, time_writing
+from rayrdd_dataframe.functions import options, time_reading, time_writing
 from rayrdd_dataframe.functions.binding import required, shared
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.civil_time import SECOND
@@ -11,17 +11,13 @@ from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.display import with_defaults
 from rayrdd_dataframe.functions.registry import function, scalar
 from rayrdd_dataframe.functions.templates import maybe_null
+from rayrdd_dataframe.functions.time_patterns import Rules
 from rayrdd_dataframe.functions.zones import retyped
 
 _TEXT, _INT, _LONG = T.StringType(), T.IntegerType(), T.LongType()
 _DATE, _INSTANT, _CLOCK = T.DateType(), T.TimestampType(), T.TimestampNTZType()
 _TEXT_OR_TIME = (_TEXT, _DATE, _INSTANT, _CLOCK)
 _USUAL_PATTERN = Literal("yyyy-MM-dd HH:mm:ss", _TEXT)
-# The legacy rules skip blanks before a number, take any count of digits, and ignore what follows.
-# They have no year 0.
-_ROUGH_YEAR, _ROUGH_NUMBER = r"[ \t]*(?:0*([1-9]\d*)|0+)", r"[ \t]*0*(\d+)"
-_ROUGH_TEXT = _ROUGH_YEAR + "".join(separator + _ROUGH_NUMBER for separator in "-- ::")
-_ROUGHLY_USUAL = rf"regexp_replace({{0}}, '(?s)^{_ROUGH_TEXT}.*', '\1-\2-\3 \4:\5:\6')"
 TIME_OVERFLOW = logic.failure("DATETIME_OVERFLOW", "No timestamp reaches that far.")
 _UNFIT = (
     "error('[CANNOT_PARSE_TIMESTAMP] The text ''' || {1} || ''' does not fit the pattern ''' || {2}"
@@ -43,6 +39,10 @@ def _exactly(value: Expr, *kinds: T.DataType) -> Expr:
     return ensure(value, kinds)
 
 
+def _rules() -> Rules:
+    return Rules.LEGACY if settings.current().legacy_times else Rules.CURRENT
+
+
 def _is_null(value: Expr) -> bool:
     return isinstance(value, Literal) and value.value is None
 
@@ -55,17 +55,10 @@ def _parsed(value: Expr, pattern: Expr, kind: T.DataType, lenient: bool = False)
         return cast(retyped(instant, _CLOCK if kind == _CLOCK else _INSTANT), kind)
     if _is_null(pattern):
         return Literal(None, kind)
-    if time_patterns.has_legacy_rules() and pattern == _USUAL_PATTERN:
-        value, pattern = (
-            call("roughly", _ROUGHLY_USUAL, _TEXT, value),
-            Literal("y-M-d H:m:s", _TEXT),
-        )
-    else:
-        time_patterns.refuse_legacy_reading()
     failure = _UNFIT if settings.current().ansi and not lenient else None
 
     def read(text: Expr, layout: Expr) -> Expr:
-        return required(time_reading.read(text, layout, kind), [text, layout], failure)
+        return required(time_reading.read(text, layout, kind, _rules()), [text, layout], failure)
 
     return shared(read, value, pattern)
 
@@ -93,8 +86,7 @@ def _date_format(value: Expr, pattern: Expr) -> Expr:
     time, pattern = ensure(value, (_INSTANT, _DATE)), computed_text(pattern)
     if _is_null(pattern):
         return Literal(None, _TEXT)
-    time_patterns.refuse_legacy_writing(pattern.value if isinstance(pattern, Literal) else None)
-    return time_writing.write(time, pattern)
+    return time_writing.write(time, pattern, _rules())
 
 
 @function("from_unixtime", display=with_defaults("from_unixtime", None, _USUAL_PATTERN.value))

@@ -63,13 +63,13 @@ def parse_time(text: str, pattern: str, zone: str = "UTC") -> int | None:
     if (found := _parsed(text, pattern)) is None:
         return None
     clock, named = found
-    return _within_range((named or zone_ids.resolve(zone)).instant(clock))
+    return within_range((named or zone_ids.resolve(zone)).instant(clock))
 
 
 def parse_clock(text: str, pattern: str) -> int | None:
     """As `parse_time`, but the wall clock as it is written, whatever zone the text names."""
     found = _parsed(text, pattern)
-    return None if found is None else _within_range(found[0])
+    return None if found is None else within_range(found[0])
 
 
 def plausible(pattern: str) -> str:
@@ -113,7 +113,7 @@ def digits_reserved(token: Token, following: Sequence[Token]) -> int:
     return reserved
 
 
-def _within_range(micros: int) -> int:
+def within_range(micros: int) -> int:
     if abs(micros) >= 2**63 - 1:
         raise ArithmeticException("No timestamp reaches that year.", "ARITHMETIC_OVERFLOW")
     return micros

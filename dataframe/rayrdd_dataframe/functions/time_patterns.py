@@ -1,9 +1,10 @@
 """Java's date patterns: what they are made of, and which of them Spark allows."""
 
+import enum
 import re
 from typing import NamedTuple
 
-from rayrdd_dataframe import errors, settings
+from rayrdd_dataframe import errors
 
 
 class Token(NamedTuple):
@@ -16,6 +17,15 @@ class Token(NamedTuple):
     def letters(self) -> str:
         """Its text, unless that is plain."""
         return "" if self.is_plain else self.text
+
+
+class Rules(enum.Enum):
+    """Spark 2 gave some letters other meanings, and let a text fit a pattern only roughly."""
+
+    CURRENT = enum.auto()
+    LEGACY = enum.auto()
+    #: The old readers and writers of CSV, JSON and XML had rules of their own.
+    LEGACY_FILES = enum.auto()
 
 
 class OffsetStyle(NamedTuple):
@@ -48,7 +58,7 @@ ERAS["GG"] = ERAS["GGG"] = ERAS["G"]
 #: The Modified Julian Day of the first of January 1970.
 JULIAN_1970 = 40_587
 
-_TOKEN = re.compile(r"(?s)([a-zA-Z])\1*|'((?:[^']|'')*)('?)|.")
+TOKEN = re.compile(r"(?s)([a-zA-Z])\1*|'((?:[^']|'')*)('?)|.")
 _LONGEST_RUN = {"aF": 1, "dhHkKms": 2, "D": 3, "MLEQqz": 4, "y": 6, "S": 9, "g": 19}
 _RUNS = {
     *(
@@ -64,16 +74,12 @@ _FORBIDDEN = "ABnNp"
 _BY_WEEKS = "YWwuec"
 #: What Spark 2 allowed, outside quotes.
 _OLD_PATTERN = re.compile(r"(?:'[^']*'|[GyMdkHmsSEDFwWahKzZYuL]|X{1,3}+(?!X)|[^a-zA-Z'])*")
-_WRITTEN_ALIKE = re.compile(
-    r"(?:'[^']+'(?!')|[^a-zA-Z'\[\]{}#]|(?=([a-zA-Z]))"
-    r"(?:yyyy|yy|M{1,4}|E{1,4}|D{1,3}|dd?|HH?|hh?|mm?|ss?|SSS|a|X{1,3}|Z{1,3})(?!\1))+"
-)
 
 
 def tokens(pattern: str, *, for_reading: bool = False) -> list[Token]:
     """The parts of a pattern, with every section closed, or else Spark's error."""
     found, depth = [], 0
-    for match in _TOKEN.finditer(pattern):
+    for match in TOKEN.finditer(pattern):
         text, letter, quoted, closing = match.group(0, 1, 2, 3)
         if quoted is not None:
             if not closing:
@@ -89,29 +95,6 @@ def tokens(pattern: str, *, for_reading: bool = False) -> list[Token]:
         else:
             found.append(Token(text, is_plain=True))
     return found + [CLOSE] * depth
-
-
-def has_legacy_rules() -> bool:
-    """Spark 2 gave some letters other meanings, and let a text fit a pattern only roughly."""
-    return settings.current().time_parser == "LEGACY"
-
-
-def refuse_legacy_reading() -> None:
-    if has_legacy_rules():
-        raise _legacy("reading by a date pattern", "write patterns that fit the whole text")
-
-
-def refuse_legacy_writing(pattern: str | None) -> None:
-    """Unless both sets of rules write the same. None stands for a pattern that is a column."""
-    if has_legacy_rules() and not (pattern and _WRITTEN_ALIKE.fullmatch(pattern)):
-        raise _legacy("writing by this date pattern", "check what its letters mean there")
-
-
-def _legacy(what: str, advice: str) -> errors.PySparkException:
-    return errors.unsupported(
-        f"{what} under spark.sql.legacy.timeParserPolicy=LEGACY",
-        f"Set it to CORRECTED, and {advice}.",
-    )
 
 
 def _invalid(pattern: str, part: str) -> errors.PySparkException:

@@ -7,10 +7,10 @@ takes `1` for `01`, so it gets only the texts that are written in one of the usu
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rayrdd_dataframe import logic
+from rayrdd_dataframe import logic, settings
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import Expr, Literal, call
-from rayrdd_dataframe.functions import time_parser
+from rayrdd_dataframe.functions import legacy_parser, time_parser
 from rayrdd_dataframe.functions.binding import shared
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.civil_time import MONTHS
@@ -19,10 +19,11 @@ from rayrdd_dataframe.functions.time_patterns import (
     CLOSE,
     OFFSETS,
     OPEN,
+    Rules,
     Token,
     tokens,
 )
-from rayrdd_dataframe.functions.zones import from_local, session_zone
+from rayrdd_dataframe.functions.zones import from_local, last_instant, session_zone
 
 _TEXT, _LONG, _BOOLEAN = T.StringType(), T.LongType(), T.BooleanType()
 _DATE, _INSTANT, _CLOCK = T.DateType(), T.TimestampType(), T.TimestampNTZType()
@@ -62,6 +63,8 @@ _USUAL = {
         if not style.prefix and letters != "x"
     },
 }
+#: Of those, the runs that the legacy rules do not always read as `strptime` does.
+_READ_OTHERWISE = {"X", "ZZ", "ZZZZZ", *("S" * n for n in range(1, 10) if n != 3)}
 _MOST_SECTIONS = 4
 _ZULU = Token("Z", is_plain=True)
 
@@ -73,8 +76,11 @@ class _Form(NamedTuple):
     is_in_utc: bool = False
 
 
-def read(text: Expr, pattern: Expr, kind: T.DataType) -> Expr:
+def read(text: Expr, pattern: Expr, kind: T.DataType, rules: Rules = Rules.CURRENT) -> Expr:
     """The date or the timestamp of either kind that a text names; null if it does not fit."""
+    if rules is not Rules.CURRENT and kind != _CLOCK:  # Spark 2 had no timestamp without a zone.
+        in_file = Literal(rules is Rules.LEGACY_FILES, _BOOLEAN)
+        return cast(shared(lambda value: _by_legacy_rules(value, pattern, in_file), text), kind)
     if kind == _DATE:
         # The session's zone would only be taken away again.
         has_zone = not isinstance(pattern, Literal) or any(
@@ -98,6 +104,44 @@ def read(text: Expr, pattern: Expr, kind: T.DataType) -> Expr:
         return in_python(text)
     written = str(pattern.value)
     return shared(either, text)
+
+
+def _by_legacy_rules(text: Expr, pattern: Expr, in_file: Expr) -> Expr:
+    zone = Literal(session_zone().name, _TEXT)
+    micros = per_row(legacy_parser.parse_time, _LONG, text, pattern, zone, in_file, raises=True)
+    exact = call("to_timestamp", "make_timestamp({0})", _INSTANT, micros, nullable=True)
+    parts = legacy_parser.readable(pattern.value) if isinstance(pattern, Literal) else []
+    letters = {one.letters for one in parts}
+    if not _is_read_natively(parts, _INSTANT) or letters & _READ_OTHERWISE:
+        return exact
+    regex = Literal(_rough_regex(parts), _TEXT)
+    start = Literal(f"^({regex.value})[ -/:-DF-~]", _TEXT)
+    template = "if(regexp_full_match({0}, {1}), {0}, regexp_extract({0}, {2}, 1))"
+    usual = call("usual", template, _TEXT, text, regex, start)
+    kind = _INSTANT if _has_offset(parts) else _CLOCK
+    # Before 1900, the calendar and the zones' rules differ.
+    last = settings.current().now.year + legacy_parser.YEARS_AHEAD if "yy" in letters else 9999
+    template = (
+        f"CASE WHEN {{0}} >= DATE '1900-01-02' AND {{0}} < DATE '{last}-01-01' THEN {{0}} END"
+    )
+    time = call("recent", template, kind, _strptime(usual, _Form(parts), kind), nullable=True)
+    return logic.coalesce(time if kind == _INSTANT else last_instant(time), exact)
+
+
+def _rough_regex(parts: Sequence[Token]) -> str:
+    """The usual texts under the legacy rules, where a number that stands apart needs no padding."""
+
+    def usual(before: Token, token: Token, after: Token) -> str:
+        if token.letters == "SSS":
+            return r"\d{3}"
+        if token.letters in OFFSETS:  # Offsets of over 12 hours may be refused.
+            return _regex([token]).replace("1[0-7]", "1[0-2]")
+        is_apart = all(one.is_plain and not one.text.isdigit() for one in (before, after))
+        is_padded = token.letters in ("MM", "dd", "HH", "hh", "mm", "ss")
+        return _regex([Token(token.text[0]) if is_apart and is_padded else token])
+
+    padded = [_ZULU, *parts, _ZULU]
+    return "".join(map(usual, padded, parts, padded[2:]))
 
 
 def _matches(text: Expr, regex: str) -> Expr:

@@ -4,11 +4,13 @@
 for which it is sure to agree.
 """
 
+import re
 from collections.abc import Sequence
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions import legacy_calendar, legacy_formatter
 from rayrdd_dataframe.functions.binding import shared
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.civil_time import MINUTE
@@ -18,6 +20,7 @@ from rayrdd_dataframe.functions.time_patterns import (
     CLOSE,
     OFFSETS,
     OPEN,
+    Rules,
     Token,
     tokens,
 )
@@ -45,25 +48,32 @@ _PIECES = {
     "QQ": "('0' || quarter({0}))",
     "QQQ": "('Q' || quarter({0}))",
 }
+#: The runs that the legacy rules write in the same way, from 1900 on.
+_WRITTEN_ALIKE = re.compile("|yyyy|yy|M{1,4}|E{1,4}|D|DDD|dd?|HH?|hh?|mm?|ss?|a|XXX?|Z")
 
 
-def write(time: Expr, pattern: Expr) -> Expr:
+def write(time: Expr, pattern: Expr, rules: Rules) -> Expr:
     """A date or an instant as text, by the session's clock."""
     zone = Literal(session_zone().name, _TEXT)
 
     def in_python(value: Expr) -> Expr:
         micros = call("micros", "epoch_us({0})", _LONG, cast(value, _INSTANT))
-        return per_row(format_time, _TEXT, micros, pattern, zone, raises=True)
+        if rules is Rules.CURRENT:
+            return per_row(format_time, _TEXT, micros, pattern, zone, raises=True)
+        in_file = Literal(rules is Rules.LEGACY_FILES, _BOOLEAN)
+        arguments = micros, pattern, zone, in_file
+        return per_row(legacy_formatter.format_time, _TEXT, *arguments, raises=True)
 
     if not isinstance(pattern, Literal):
         return in_python(time)
-    parts = [_fixed(one) for one in tokens(pattern.value) if one not in (OPEN, CLOSE)]
+    parts = list(map(_fixed, _parts(pattern.value, rules)))
     if not parts or not all(map(_is_written_natively, parts)):
         return in_python(time)
     if time.type == _DATE and not all(one.letters[:1] in "yMLEdDQ" for one in parts):
         time = cast(time, _INSTANT)
     # `strftime` pads a year to four digits, and gives it no sign.
     least = "1000" if {"y", "yyy"} & {one.letters for one in parts} else "0001"
+    least = least if rules is Rules.CURRENT else "1900"
     bounds = f"{{0}} < DATE '{least}-01-01' OR {{0}} >= DATE '10000-01-01'"
 
     def written(value: Expr, clock: Expr) -> Expr:
@@ -73,6 +83,15 @@ def write(time: Expr, pattern: Expr) -> Expr:
     if time.type == _DATE or session_zone().offset == 0:
         return shared(written, time, time)
     return shared(lambda instant: shared(written, instant, to_local(instant)), time)
+
+
+def _parts(pattern: str, rules: Rules) -> list[Token]:
+    """There are none if the legacy rules give one of them another meaning."""
+    if rules is Rules.CURRENT:
+        return [one for one in tokens(pattern) if one not in (OPEN, CLOSE)]
+    parts = legacy_calendar.tokens(pattern)
+    runs = (one.letters for one in parts if one.letters != "SSS" or pattern.count("S") != 3)
+    return parts if all(map(_WRITTEN_ALIKE.fullmatch, runs)) else []
 
 
 def _fixed(token: Token) -> Token:

@@ -29,12 +29,23 @@ def _ipv6() -> str:
     return rf"\[(?:{'|'.join(forms)})(?:%[\w.]+)?\]"
 
 
+def _up_to(most: int) -> str:
+    """The digits of a number no greater than `most`, or none."""
+    digits = str(most)
+    less = (
+        rf"{digits[:at]}[0-{int(digit) - 1}]\d{{{len(digits) - at - 1}}}"
+        for at, digit in enumerate(digits)
+        if digit != "0"
+    )
+    return rf"0*(?:\d{{0,{len(digits) - 1}}}|{'|'.join(less)}|{digits})"
+
+
 _BYTE = r"0*(?:1?\d?\d|2[0-4]\d|25[0-5])"
 _IPV4 = rf"{_BYTE}(?:\.{_BYTE}){{3}}"
 _LABEL_END = "(?:[-[:alnum:]]*[[:alnum:]])?"
 _HOST_NAME = rf"(?:(?:[[:alnum:]]{_LABEL_END}\.)+[[:alpha:]]|[[:alnum:]]){_LABEL_END}\.?"
 _USER = f"(?:{_characters(';:&=+$,')}*@)?"
-_SERVER = rf"{_USER}(?:{_ipv6()}|{_IPV4}|{_HOST_NAME})(?::0*1?\d{{0,9}})?"
+_SERVER = f"{_USER}(?:{_ipv6()}|{_IPV4}|{_HOST_NAME})(?::{_up_to(2**31 - 1)})?"
 _SEGMENT, _ANY = _characters(":@&=+$,;"), _characters(r";/?:@&=+$,\[\]")
 _SCHEME = "[[:alpha:]][-+.[:alnum:]]*:"
 _QUERY, _FRAGMENT = rf"(?:\?{_ANY}*)?", f"(?:#{_ANY}*)?"

@@ -26,6 +26,11 @@ from rayrdd_dataframe.functions.registry import function
 
 _TEXT = T.StringType()
 _NEEDS_REBUILDING = re.compile(r"xmlns|<!DOCTYPE|<\?xml")
+_USES_NUMBERS = re.compile(
+    r"[<>+]|[\w)\]]\s*\*|[\s)\]]-|\b(div|mod|sum|number|floor|ceiling|round|count)\b|=\s*[-.\d]|\d\s*!?="
+)
+_EXPONENT = re.compile(r"""(?<=[>"'])(\s*-?[\d.]+)([eE])(?=[+-]?\d*\s*[<"'])""")
+_NO_EXPONENT = "\ufdd0"
 
 
 def _invalid(path: str, cause: Exception) -> Exception:
@@ -39,6 +44,7 @@ class _Path:
         self._etree = etree = optional("lxml.etree", "xml")
         self._parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
         self._asks_for_names = re.search(r"(?<![\w-])name\s*\(", path) is not None
+        self._uses_numbers = _USES_NUMBERS.search(path) is not None
         self._path = path
         self._found: tuple[Any, str] = None, ""
         prefixes = {name: f"urn:{name}" for name in re.findall(r"([^\W\d][\w.-]*):(?!:)", path)}
@@ -59,6 +65,18 @@ class _Path:
 
     def __call__(self, text: str) -> tuple[Any, str]:
         """The result, and the result as a string."""
+        result = self._result(text)
+        if self._uses_numbers and _EXPONENT.search(text):
+            # lxml takes `1e2` for a number, and XPath 1.0 does not. Does that matter here?
+            plain = self._result(_EXPONENT.sub(rf"\1\2{_NO_EXPONENT}", text))
+            if _outline(*plain) != _outline(*result):
+                raise unsupported(
+                    "an XPath that computes with a number such as 1e2",
+                    "Select its text, and cast that.",
+                )
+        return result
+
+    def _result(self, text: str) -> tuple[Any, str]:
         try:
             self._evaluate(self._tree(text))
         except self._etree.XPathError as error:
@@ -103,6 +121,10 @@ class _Path:
         parser.EntityDeclHandler = refuse_entities
         parser.Parse(text, True)
         return builder.close()
+
+
+def _outline(value: Any, text: str) -> tuple[str, int]:
+    return text.replace(_NO_EXPONENT, ""), len(value) if isinstance(value, list) else 0
 
 
 @lru_cache(maxsize=256)

@@ -79,9 +79,13 @@ class Zone:
         """The wall clock at an instant, both in microseconds since 1970."""
         return instant + (self.at(instant).utcoffset() or timedelta()) // _MICROSECOND
 
-    def instant(self, clock: int) -> int:
-        """When the clocks show this time. Where they skip or repeat it, the old offset holds."""
-        offset = self.rules.utcoffset(year_and_moment(clock)[1])
+    def instant(self, clock: int, fold: int = 0) -> int:
+        """When the clocks show this time. Where they skip or repeat it, the old offset holds.
+
+        With `fold`, the new one does.
+        """
+        moment = year_and_moment(clock)[1]
+        offset = self.rules.utcoffset(moment.replace(fold=fold) if fold else moment)
         return clock - (offset or timedelta()) // _MICROSECOND
 
 

@@ -50,6 +50,15 @@ def from_local(ntz: Expr, zone: str | Expr | None = None) -> Expr:
     return _convert("from_local", ntz, zone, _INSTANT, -1, _FROM_LOCAL)
 
 
+def last_instant(ntz: Expr) -> Expr:
+    """The last instant at which the session's clocks show this time, or null if they skip it."""
+    if (zone := session_zone()).offset is not None:
+        return from_local(ntz)
+    checked = "CASE WHEN timezone({1}, late) = {0} THEN make_timestamp(epoch_us(late)) END"
+    template = f"invoke(lambda late: {checked}, timezone({{1}}, {{0}}))"
+    return call("from_local", template, _INSTANT, ntz, Literal(zone.name, _TEXT), nullable=True)
+
+
 def retyped(time: Expr, kind: T.DataType) -> Expr:
     """An instant as UTC's wall clock, or the reverse."""
     if isinstance(time, Literal):

@@ -6,7 +6,7 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -16,10 +16,11 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_schema, duckdb_type
 from rayrdd_dataframe.expressions import ArrowFunction, Expr, functions_in
 from rayrdd_dataframe.kernel.rendering import quote, render
-from rayrdd_dataframe.kernel.statements import Rendered, Statement
+
+if TYPE_CHECKING:
+    from rayrdd_dataframe.kernel.statements import Rendered, Statement
 
 _BATCH_ROWS = 122_880
-_NEGATIVE_ZERO = quote(str(-0.0))
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] ([^\n]*)")
 _UNSUPPORTED = re.compile(r"rayrdd does not support (.*?)\.(?: ([A-Z].*))?")
 _OVERFLOW = re.compile(r"Overflow [io]n|out of range|Could not (cast|convert) .*(DECIMAL|HUGEINT)")
@@ -75,13 +76,13 @@ def cursor() -> Any:
 
 
 def execute(
-    statement: Statement, sql: str, inputs: Sequence[Iterable[Any]], resources: Resources
+    statement: "Statement", sql: str, inputs: Sequence[Iterable[Any]], resources: Resources
 ) -> Iterator[Any]:
     """The statement's result, as physical record batches. A batch always has a column."""
     global _running
     if not _running:  # Settings are the process's, so one statement that feeds another keeps them.
         _configure(resources)
-    _choose_passes(sql, reorder_joins=not inputs)
+    _choose_passes(reorder_joins=not inputs, merge=not statement.has_negative_zero)
     for function in statement.functions:
         register(function)
     _reach_remote_files(sql)
@@ -106,10 +107,10 @@ def execute(
         raise raised[0]
 
 
-def run_here(rendered: Rendered) -> list[Any]:
+def run_here(rendered: "Rendered") -> list[Any]:
     """The batches of a statement that has no inputs, computed outside any task."""
     statement = rendered.statement
-    table = _table(rendered.sql(0, 1), statement.functions)
+    table = _table(rendered.sql(0, 1), statement.functions, not statement.has_negative_zero)
     return [conformed(batch, schema_of(statement.outputs)) for batch in table.to_batches()]
 
 
@@ -125,11 +126,11 @@ def evaluate(constant: Expr) -> Any:
         return value.value
 
 
-def _table(sql: str, functions: Iterable[ArrowFunction]) -> Any:
+def _table(sql: str, functions: Iterable[ArrowFunction], merge: bool = True) -> Any:
     for function in functions:
         register(function)
     _reach_remote_files(sql)
-    _choose_passes(sql, reorder_joins=True)
+    _choose_passes(reorder_joins=True, merge=merge)
     with contextlib.closing(cursor()) as connection:
         try:
             return connection.sql(sql).to_arrow_table()
@@ -173,12 +174,11 @@ def _configure(resources: Resources) -> None:
     _apply("temp_directory", quote(f"{resources.folder}/kernel-{os.getpid()}"))
 
 
-def _choose_passes(sql: str, reorder_joins: bool) -> None:
+def _choose_passes(reorder_joins: bool, merge: bool) -> None:
     """Only planning reads this, so a statement that is running already is not disturbed."""
     # It takes an Arrow stream for one row, and would undo the order that we chose.
     unwanted = [] if reorder_joins else ["join_order", "build_side_probe_side"]
-    if _NEGATIVE_ZERO in sql:
-        # These take 0.0 and -0.0 for the same constant, and so merge what is computed from each.
+    if not merge:  # See `zeros`.
         unwanted += ["common_subexpressions", "common_aggregate", "common_subplan"]
     _apply("disabled_optimizers", quote(",".join(unwanted)))
 

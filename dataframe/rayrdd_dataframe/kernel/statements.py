@@ -8,6 +8,7 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Expr, Windowed, functions_in
+from rayrdd_dataframe.kernel import zeros
 from rayrdd_dataframe.kernel.rendering import column, render, sort_key
 from rayrdd_dataframe.optimizer.estimates import equalities
 from rayrdd_dataframe.plan import (
@@ -41,6 +42,7 @@ class Statement:
     inputs: Sequence[Sequence[T.DataType]]
     outputs: Sequence[T.DataType]
     functions: Sequence[ArrowFunction]
+    has_negative_zero: bool
 
 
 def renumbered(sql: str) -> str:
@@ -60,6 +62,8 @@ class Rendered:
         if not isinstance(plan, Project) and not all(one.output for one in plan.walk()):
             # An input without columns has a stand-in, which `SELECT *` would pass on.
             plan = Project(plan, passing(plan.output))
+        if negative := zeros.negative_zeros(plan):
+            plan = zeros.as_columns(plan, negative)
         self._scans: list[Scan] = []
         self._texts = self._query(plan).split(_SLOT)
         #: The scans that read the statement's inputs.
@@ -68,6 +72,7 @@ class Rendered:
             inputs=[[attribute.type for attribute in one.output] for one in self.feeds],
             outputs=[attribute.type for attribute in plan.output],
             functions=_functions(plan),
+            has_negative_zero=bool(negative),
         )
 
     def sql(self, part: int, parts: int) -> str:

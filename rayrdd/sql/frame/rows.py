@@ -49,7 +49,7 @@ class Rows(Base):
         return self._with(operators.limit(self._relation, None, int(num)))
 
     def distinct(self) -> "DataFrame":
-        return self._apply(lambda relation, _: operators.distinct(relation))
+        return self._apply(lambda relation, _: operators.distinct(relation, keeps_dropped=True))
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
         """The first row for each value of the `subset` columns, or of all of them."""
@@ -61,7 +61,7 @@ class Rows(Base):
         for absent in wanted.difference(map(str.lower, relation.names)):
             raise relation.unresolved([absent])
         keys = [one for one in relation.fields if one.name.lower() in wanted]
-        return self._with(operators.distinct(relation, keys))
+        return self._with(operators.distinct(relation, keys, keeps_dropped=True))
 
     drop_duplicates = dropDuplicates
 

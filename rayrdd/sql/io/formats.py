@@ -18,6 +18,7 @@ from rayrdd.sql.io.textual import Inputs, TextualReader, as_string
 from rayrdd.sql.io.xml import XmlReader
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.settings import compiling
 from rayrdd_dataframe.sources import Source
 
 if TYPE_CHECKING:
@@ -97,7 +98,8 @@ def _textual(
     corrupt = "columnNameOfCorruptRecord"
     options = _with_setting(session, options, "mode", "spark.rayrdd.read.mode")
     options = _with_setting(session, options, corrupt, f"spark.sql.{corrupt}")
-    return _TEXTUAL[format](inputs, options, given, session._settings.time_zone)
+    with compiling(session._settings):
+        return _TEXTUAL[format](inputs, options, given, session._settings.time_zone)
 
 
 def make_encoder(
@@ -107,7 +109,8 @@ def make_encoder(
     if format == "json":
         omits = "ignoreNullFields"
         options = _with_setting(session, options, omits, f"spark.sql.jsonGenerator.{omits}")
-    return ENCODERS[format](schema, options, session._settings.time_zone)
+    with compiling(session._settings):
+        return ENCODERS[format](schema, options, session._settings.time_zone)
 
 
 def overwrites_dynamically(session: "SparkSession", options: Options) -> bool:

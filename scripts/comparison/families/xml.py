@@ -89,10 +89,6 @@ def _declare(family):
         "In an XPath, `//b` finds `n:b`, as `a/b` does in both.",
         lambda one: "//b" in one.sql and "n:b" in str(one.case),
     )
-    family.differs(
-        "Comparisons and sums within an XPath take `1e2` for a number.",
-        lambda one: "> 2" in one.sql and "1e2" in str(one.case),
-    )
 
 
 def _but_value(row):
