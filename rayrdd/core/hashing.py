@@ -11,7 +11,10 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _TUPLE_START = 0x345678
 _TUPLE_FACTOR = 1_000_003
@@ -43,13 +46,18 @@ def portable_hashes(keys: Sequence[Any]) -> Iterable[int]:
     if all(kind.__hash__ is tuple.__hash__ for kind in kinds) and len(set(map(len, keys))) == 1:
         import numpy
 
-        folded = numpy.full(len(keys), _TUPLE_START, numpy.int64)
-        for column in zip(*keys):
-            folded ^= numpy.fromiter(portable_hashes(column), numpy.int64, len(keys))
-            folded *= _TUPLE_FACTOR
-        hashes: list[int] = (folded & sys.maxsize ^ len(keys[0])).tolist()
-        return hashes
+        columns = [numpy.fromiter(portable_hashes(one), numpy.int64) for one in zip(*keys)]
+        if columns:
+            return hashes_of_tuples(columns).tolist()  # type: ignore[no-any-return]
     return map(portable_hash, keys)
+
+
+def hashes_of_tuples(columns: Sequence[Any]) -> "NDArray[Any]":
+    """`portable_hash` of tuples, from a NumPy array of hashes for each of their fields."""
+    folded: Any = _TUPLE_START
+    for column in columns:
+        folded = (folded ^ column) * _TUPLE_FACTOR
+    return folded & sys.maxsize ^ len(columns)  # type: ignore[no-any-return]
 
 
 class _Hashed:

@@ -9,7 +9,7 @@ from rayrdd.core import sources
 from rayrdd.core.conf import SparkConf
 from rayrdd.core.methods.base import checked_partitions
 from rayrdd.core.operators.partitions import unchanged
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.rdd import RDD
 from rayrdd.core.recipes import Collection, Empty, Files, Irreplaceable, share
 from rayrdd.core.tolerance import tolerant

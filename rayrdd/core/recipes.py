@@ -3,9 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any
 
+from rayrdd.core.lowering.source import sources_of
 from rayrdd.core.operators import partitions
 from rayrdd.core.operators.pipeline import Layer, run_layers
 from rayrdd.engine import blocks
@@ -14,6 +15,7 @@ from rayrdd.engine.lineage import Dataset, Fetch, Read, Recipe, Stage
 from rayrdd.engine.shuffle import Shuffle
 from rayrdd.engine.task import meter
 from rayrdd.errors import SparkRuntimeException
+from rayrdd_storage.batches import Batch, Batched
 from rayrdd_storage.codec import Encoded, to_chunks
 from rayrdd_storage.splits import Split
 
@@ -23,7 +25,7 @@ class Collection(Recipe):
 
     kind = "ParallelCollectionRDD"
 
-    def __init__(self, slices: Iterable[Iterable[Any]]) -> None:
+    def __init__(self, slices: Iterable[Batch]) -> None:
         self.operator = Closure(_read_blocks)
         with shared_values_met() as met:
             self._slices = [blocks.put(to_chunks(records)) for records in slices]
@@ -49,7 +51,7 @@ class Files(Recipe):
     kind = "FileRDD"
 
     def __init__(
-        self, plan: Callable[[], Sequence[Any]], read: Callable[[Any], Iterable[list[Any]]]
+        self, plan: Callable[[], Sequence[Any]], read: Callable[[Any], Iterable[Batch]]
     ) -> None:
         self.operator = Closure(partial(_read_split, read))
         self.plan = plan
@@ -101,8 +103,10 @@ class Aligned(Recipe):
 
 class Pipeline(Aligned):
     def __init__(self, parent: Dataset, layers: Sequence[Layer]) -> None:
-        super().__init__("PythonRDD", partial(run_layers, layers), [parent])
-        self.depth = 2 * len(layers) + 2
+        steps = (step for layer in layers for step in layer)
+        sources = sources_of(step.function for step in steps if step.kind.is_per_record)
+        super().__init__("PythonRDD", partial(run_layers, layers, sources), [parent])
+        self.depth = 3 * len(layers) + 2
 
 
 class Union(Recipe):
@@ -177,13 +181,13 @@ def _read_blocks(stored: Sequence[blocks.Block]) -> Iterable[Any]:
     return Encoded(blocks.read(stored))
 
 
-def _read_split(read: Callable[[Any], Iterable[list[Any]]], split: Any) -> Iterable[Any]:
-    def lists() -> Iterable[list[Any]]:
+def _read_split(read: Callable[[Any], Iterable[Batch]], split: Any) -> Iterable[Any]:
+    def batches() -> Iterable[Batch]:
         counts = meter()
         try:
             for records in read(split):
-                counts.input_rows += len(records)
                 yield records
+                counts.input_rows += len(records)  # Lines know this only once they are read.
         except FileNotFoundError as error:
             raise FileNotFoundError(
                 f"The driver listed {error.filename}, but this node has no such file. Either it "
@@ -191,7 +195,7 @@ def _read_split(read: Callable[[Any], Iterable[list[Any]]], split: Any) -> Itera
             ) from None
         counts.input_bytes += split.stop - split.start if isinstance(split, Split) else 0
 
-    return chain.from_iterable(lists())
+    return Batched(batches())
 
 
 def _report_loss(message: str, partition: int) -> Iterable[Any]:

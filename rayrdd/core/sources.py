@@ -13,6 +13,7 @@ from rayrdd.errors import (
     PySparkValueError,
 )
 from rayrdd_storage import binary, filesystems, pickles, splits, text
+from rayrdd_storage.batches import Batch
 from rayrdd_storage.errors import UnsupportedError
 from rayrdd_storage.paths import File, PathLike, as_uri, list_files, showable
 from rayrdd_storage.splits import Split
@@ -56,7 +57,7 @@ def byte_ranges(
     files: Listing,
     at_least: int,
     can_split: Callable[[str], bool],
-    read: Callable[[Split], Iterable[list[Any]]],
+    read: Callable[[Split], Iterable[Batch]],
 ) -> Files:
     return _files(lambda: splits.byte_ranges(files(), at_least, can_split), read)
 
@@ -97,7 +98,7 @@ def collection(items: Iterable[Any], slices: int, batch_size: int) -> Collection
     return Collection(listed[run.start * unit : run.stop * unit] for run in runs)
 
 
-def _files(plan: Callable[[], Sequence[Any]], read: Callable[[Any], Iterable[list[Any]]]) -> Files:
+def _files(plan: Callable[[], Sequence[Any]], read: Callable[[Any], Iterable[Batch]]) -> Files:
     return Files(storage_errors()(plan), read)
 
 

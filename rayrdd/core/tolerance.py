@@ -8,6 +8,7 @@ from typing import Any
 from rayrdd.core.recipes import Files
 from rayrdd.engine.settings import boolean, setting
 from rayrdd_storage import damage
+from rayrdd_storage.batches import Batch
 from rayrdd_storage.errors import DamageError, FormatError
 from rayrdd_storage.splits import Split
 
@@ -23,8 +24,8 @@ def tolerant(files: Files, conf: Mapping[str, str]) -> Files:
 
 
 def _read(
-    read: Callable[[Any], Iterable[list[Any]]], missing: bool, corrupt: bool, share: Any
-) -> Iterator[list[Any]]:
+    read: Callable[[Any], Iterable[Batch]], missing: bool, corrupt: bool, share: Any
+) -> Iterator[Batch]:
     """`share` is a split, or a list of whole files."""
     is_split = isinstance(share, Split)
     for file in [share.file] if is_split else share:

@@ -11,6 +11,8 @@ import rayrdd_dataframe
 import rayrdd_storage
 
 GENERATED_FILE = "<rayrdd>"
+#: The line of our own code in a generated loop that also holds a user's lambdas.
+GENERATED_LINE = 0
 OWN_FOLDERS = (
     os.path.dirname(os.path.dirname(__file__)) + os.sep,
     os.path.dirname(rayrdd_dataframe.__file__) + os.sep,
@@ -38,7 +40,7 @@ def capture(error: BaseException) -> list[Raised]:
         frames = [
             (frame.filename, frame.lineno, frame.name, frame.line or None)
             for frame in traceback.extract_tb(link.__traceback__, limit=-_MAX_FRAMES)
-            if not is_own_file(frame.filename)
+            if frame.lineno != GENERATED_LINE and not is_own_file(frame.filename)
         ]
         chain.append(Raised(summary(link), frames))
         link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from rayrdd.core.context import SparkContext
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.rdd import RDD
 from rayrdd.core.recipes import Aligned
 from rayrdd.engine.closure import Closure

@@ -15,6 +15,7 @@ import resilience_suites
 
 SUITES = {
     "rdd": rdd_suite.run,
+    "rdd-named": rdd_suite.run_named,
     "tpch": query_suites.tpch,
     "tpcds": query_suites.tpcds,
     "functions": function_suites.functions,

@@ -45,6 +45,49 @@ def generate(folder, scale, seed):
         "events": map(event, range(rows)),
         "edges": (f"{below(rows // 10)} {below(rows // 10)}" for _ in range(rows)),
     }
-    for name, lines in files.items():
-        with open(folder / name, "w") as file:
+    for name, lines in (files | _shop_files(chance, rows)).items():
+        with open(folder / name, "w", encoding="utf-8") as file:
             file.writelines(line + "\n" for line in lines)
+
+
+def _shop_files(chance, rows):
+    """For the second set: wider rows, a header, floats, accents and a few damaged lines."""
+    letters = string.ascii_letters * 4 + "éüñ"
+    terms = ["".join(chance.choices(letters, k=chance.randint(3, 12))) for _ in range(20_000)]
+    skew = list(itertools.accumulate(rank**-0.8 for rank in range(1, len(terms) + 1)))
+    customers = rows // 4
+
+    def review():
+        said = chance.choices(terms, cum_weights=skew, k=chance.randint(1, 15))
+        return " ".join(word + chance.choice(("", "", "", "", ",", ".")) for word in said)
+
+    def request():
+        address = ".".join(str(chance.randrange(256)) for _ in range(4))
+        status = chance.choice((200, 200, 200, 200, 301, 404, 500, 503))
+        path = f"/item/{chance.randrange(50_000)}"
+        return (
+            f'{address} - - [14/Mar/2026] "GET {path} HTTP/1.1" {status} {chance.randrange(9999)}'
+        )
+
+    def order(n):
+        day = f"2026-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+        who, what = chance.randrange(customers), chance.choice(terms)
+        cells = (n, who, day, what, chance.randint(1, 9), f"{chance.uniform(1, 500):.2f}")
+        return "\t".join(map(str, cells[:2] if chance.random() < 1e-4 else cells))
+
+    def reading(n):
+        place = {"site": chance.choice(terms), "floor": chance.randrange(9)}
+        celsius = round(chance.gauss(20, 5), 2)
+        return json.dumps({"at": n, "sensor": chance.randrange(5000), "place": place, "c": celsius})
+
+    def follow():
+        return f"{chance.randrange(rows // 8)},{int(chance.random() ** 3 * rows) // 8}"
+
+    return {
+        "reviews": (review() for _ in range(rows)),
+        "requests": (request() for _ in range(2 * rows)),
+        "orders": itertools.chain(["id\twho\tday\twhat\tunits\tprice"], map(order, range(rows))),
+        "customers": (f"{n}|{chance.choice(terms)}|{n % 40}" for n in range(customers)),
+        "readings": map(reading, range(rows)),
+        "follows": (follow() for _ in range(rows)),
+    }

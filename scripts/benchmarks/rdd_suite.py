@@ -22,12 +22,18 @@ _TINY_RUNS = 50
 
 def run(options, folder):
     """nine jobs, a tiny one, and start-up, on rayrdd and on PySpark"""
+    return _compare("rdd_jobs.py", options, folder)
+
+
+def run_named(options, folder):
+    """the same nine kinds of job, written with named functions, on other data"""
+    return _compare("rdd_named_jobs.py", options, folder)
+
+
+def _compare(program, options, folder):
     rdd_data.generate(folder, options.scale, options.seed)
     jobs = [job for job in JOBS if job in options.only or not options.only]
-    commands = (
-        pyspark_command("rdd_jobs.py", options.pyspark_python),
-        rayrdd_command("rdd_jobs.py"),
-    )
+    commands = pyspark_command(program, options.pyspark_python), rayrdd_command(program)
     spark, ours = (
         _measure([*command, options.master, folder], jobs, options.repeats) for command in commands
     )

@@ -1,10 +1,14 @@
-"""Cutting a stream of records into lists that are bounded in rows and in memory."""
+"""Records in batches that are bounded in rows and in memory: lists, or columns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
-from typing import TypeVar
+from itertools import chain, count, groupby, islice
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from rayrdd_storage.sizes import heap_size, scattered
+from rayrdd_storage.sizes import heap_size, scattered, total_size
+
+if TYPE_CHECKING:
+    from rayrdd_storage.vectors import Vector
 
 T = TypeVar("T")
 
@@ -12,6 +16,73 @@ BATCH_ROWS = 8192
 BATCH_BYTES = 4 << 20
 _MAX_STRIDE = 256
 _LARGE_RECORD = 4096
+
+
+class Columnar(ABC):
+    """A batch whose records are not objects yet. Only large data gets so far as to load NumPy."""
+
+    nbytes: int
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Any]: ...
+
+    @abstractmethod
+    def vector(self) -> "Vector": ...
+
+
+Batch = list[Any] | Columnar
+
+
+class Batched(Generic[T]):
+    """Records that can be read once: one by one, or in the batches that they come in."""
+
+    def __init__(self, batches: Iterable[Iterable[T]]) -> None:
+        self._batches = batches
+
+    def batches(self) -> Iterator[Iterable[T]]:
+        return iter(self._batches)
+
+    def __iter__(self) -> Iterator[T]:
+        return chain.from_iterable(self.batches())
+
+
+def batches_of(records: Iterable[T]) -> Iterator[Iterable[T]]:
+    return records.batches() if isinstance(records, Batched) else iter([records])
+
+
+def runs_of(records: Iterable[Any]) -> Iterator[tuple[bool, Iterator[Any]]]:
+    """By turns: True with a run of columnar batches, and False with the records between those."""
+    for is_columnar, run in groupby(batches_of(records), lambda one: isinstance(one, Columnar)):
+        yield is_columnar, run if is_columnar else chain.from_iterable(run)  # noqa: B031
+
+
+def rebatched(
+    records: Iterable[Any], rows: int = BATCH_ROWS, max_bytes: int = BATCH_BYTES
+) -> Iterator["list[Any] | Vector"]:
+    """As `batches`, but what is columnar stays so, in vectors that may have more than `rows`."""
+    for is_columnar, run in runs_of(records):
+        yield from _vectors(run, rows, max_bytes) if is_columnar else batches(run, rows, max_bytes)
+
+
+def size_of(batch: Batch) -> int:
+    return batch.nbytes if isinstance(batch, Columnar) else total_size(batch)
+
+
+def _vectors(run: Iterator[Columnar], rows: int, max_bytes: int) -> Iterator["Vector"]:
+    from rayrdd_storage.vectors import concat
+
+    held: list[Vector] = []
+    length = size = 0
+    for batch in chain(run, [None]):
+        if batch is not None:
+            held.append(batch.vector())
+            length, size = length + len(held[-1]), size + batch.nbytes
+        if length and (batch is None or length >= rows or size >= max_bytes):
+            yield from concat(held).slices(size // max_bytes)
+            held, length, size = [], 0, 0
 
 
 def batches(

@@ -1,4 +1,4 @@
-"""The codec for records in flight: a chunk is a row count and one pickle.
+"""The codec for records in flight: a chunk is a row count, and the pickle of a list or a vector.
 
 Chunks live no longer than a cluster does. What users keep is written by `pickles`.
 """
@@ -6,15 +6,15 @@ Chunks live no longer than a cluster does. What users keep is written by `pickle
 import pickle
 import struct
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from rayrdd_storage import pickling
-from rayrdd_storage.batches import batches
+from rayrdd_storage.batches import BATCH_ROWS, Batched, rebatched
 
 T = TypeVar("T")
 
 _ROWS = struct.Struct("<I")
+_MIN_VECTOR_ROWS = 256
 
 
 def encode(value: object, rows: int) -> bytes:
@@ -27,14 +27,14 @@ def decode(chunk: bytes) -> Any:
     return pickle.loads(memoryview(chunk)[_ROWS.size :])
 
 
-class Encoded(Generic[T]):
+class Encoded(Batched[T]):
     """Records that are still in their chunks, so that they can be counted or stored unopened."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self.chunks = chunks
 
-    def __iter__(self) -> Iterator[T]:
-        return chain.from_iterable(map(decode, self.chunks))
+    def batches(self) -> Iterator[Iterable[T]]:
+        return map(decode, self.chunks)
 
     def count(self) -> int:
         return sum(_ROWS.unpack_from(chunk)[0] for chunk in self.chunks)
@@ -44,4 +44,15 @@ def to_chunks(records: Iterable[Any]) -> Iterator[bytes]:
     """`records` as chunks of bounded size, which `Encoded` reads back."""
     if isinstance(records, Encoded):
         return iter(records.chunks)
-    return (encode(batch, len(batch)) for batch in batches(records))
+    return (encode(_cheapest(batch), len(batch)) for batch in rebatched(records))
+
+
+def _cheapest(batch: Any) -> Any:
+    """Columns are quicker to pickle than objects, but each has a cost of its own."""
+    if len(batch) < _MIN_VECTOR_ROWS:
+        return list(batch)
+    if not isinstance(batch, list) or len(batch) < BATCH_ROWS:
+        return batch
+    from rayrdd_storage.vectors import Objects, vector_of
+
+    return batch if isinstance(vector := vector_of(batch), Objects) else vector

@@ -5,15 +5,21 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from itertools import chain
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rayrdd_storage import compression
-from rayrdd_storage.batches import batches
+from rayrdd_storage.batches import Batch, Columnar, batches
 from rayrdd_storage.errors import FormatError
 from rayrdd_storage.splits import Split
 
+if TYPE_CHECKING:
+    from rayrdd_storage.vectors import Vector
+
 # Small enough to stay in the processor's cache, and for `first()` to read little.
 _READ_CHARACTERS = 1 << 16
+# A vector must be larger to repay its fixed costs, so a smaller split has none.
+_VECTOR_CHARACTERS = 1 << 19
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 BOM = "\ufeff"
@@ -37,16 +43,50 @@ class Decoding:
         return not compression.is_compressed(path) and bool(stateless)
 
 
-def read_lines(split: Split, decoding: Decoding | None) -> Iterator[list[Any]]:
-    """Lists of the lines that start after `split.start` and no later than `split.stop`.
+class Lines(Columnar):
+    """Lines that are still one text, in which each ends with a newline."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.nbytes = len(text)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count or self._text.count("\n")
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(self._lists())
+
+    def _lists(self) -> Iterator[list[str]]:
+        text, start, count = self._text, 0, 0
+        while start < len(text):
+            end = text.find("\n", min(start + _READ_CHARACTERS, len(text) - 1))
+            yield (lines := text[start:end].split("\n"))
+            start, count = end + 1, count + len(lines)
+        self._count = count
+
+    def vector(self) -> "Vector":
+        from rayrdd_storage.vectors import Objects, Texts
+
+        try:
+            vector = Texts.of_lines(self._text)
+        except UnicodeEncodeError:  # Bad bytes were let through as surrogates.
+            vector = Objects.of(list(iter(self)))
+        self._count = len(vector)
+        return vector
+
+
+def read_lines(split: Split, decoding: Decoding | None) -> Iterator[Batch]:
+    """Batches of the lines that start after `split.start` and no later than `split.stop`.
 
     The file's first line belongs to its first split. With no `decoding`, lines are bytes.
     """
     if decoding:
-        yield from _decoded_lines(split, decoding, BOM)
+        lines = _decoded_lines(split, decoding, BOM)
+        yield from lines if split.stop - split.start >= _VECTOR_CHARACTERS else map(list, lines)
         return
-    for lines in _decoded_lines(split, Decoding("latin-1"), BOM.encode().decode("latin-1")):
-        yield [line.encode("latin-1") for line in lines]
+    for some in _decoded_lines(split, Decoding("latin-1"), BOM.encode().decode("latin-1")):
+        yield [line.encode("latin-1") for line in some]
 
 
 def owned_bytes(file: BinaryIO, split: Split) -> BinaryIO:
@@ -89,20 +129,19 @@ def _as_bytes(record: object) -> bytes:
     return (record if isinstance(record, str) else str(record)).encode()
 
 
-def _decoded_lines(split: Split, decoding: Decoding, bom: str) -> Iterator[list[str]]:
+def _decoded_lines(split: Split, decoding: Decoding, bom: str) -> Iterator[Lines]:
     path = split.file.path
     with compression.open_for_reading(path) as file:
         source = owned_bytes(file, split)
         reader = io.TextIOWrapper(source, decoding.encoding, decoding.errors, newline=None)
         reader._CHUNK_SIZE = _READ_CHARACTERS  # type: ignore[attr-defined]
         skip = bom if split.start == 0 else ""
+        wanted = _READ_CHARACTERS
         try:
-            while text := reader.read(_READ_CHARACTERS):
-                lines = (text + reader.readline()).removeprefix(skip).split("\n")
-                skip = ""
-                if not lines[-1]:
-                    lines.pop()
-                yield lines
+            while text := reader.read(wanted):
+                if text := (text + reader.readline()).removeprefix(skip):
+                    yield Lines(text if text.endswith("\n") else text + "\n")
+                skip, wanted = "", _VECTOR_CHARACTERS
         except UnicodeError as error:
             raise undecodable(path, decoding, error) from None
 

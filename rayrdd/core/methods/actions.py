@@ -3,7 +3,7 @@
 import copy
 import heapq
 import math
-from collections import Counter, defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from itertools import chain, islice
@@ -13,7 +13,7 @@ from warnings import warn
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.transformations import Transformations
 from rayrdd.core.operators.partitions import count_records
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.engine.job import Job
 from rayrdd.errors import PySparkValueError
 
@@ -146,13 +146,6 @@ class Actions(Transformations[T_co]):
         smallest: Callable[[Iterable[Any]], list[Any]] = partial(heapq.nsmallest, num, key=key)
         return smallest(self._per_partition(smallest)) if num else []
 
-    def countByValue(self) -> dict[T_co, int]:
-        """How often each record occurs."""
-        totals: dict[T_co, int] = defaultdict(int)
-        for record, times in self._per_partition(_tally):
-            totals[record] += times
-        return totals
-
     def _extreme(self, choose: Callable[..., T_co], key: KeyFunc | None) -> T_co:
         candidates = self._per_partition(partial(_choose, choose, key))
         if not candidates:
@@ -210,7 +203,3 @@ def _choose(choose: Callable[..., T], key: KeyFunc | None, records: Iterable[T])
     remaining = iter(records)
     for first in remaining:
         yield choose(chain([first], remaining), key=key)
-
-
-def _tally(records: Iterable[T]) -> Iterable[tuple[T, int]]:
-    return Counter(iter(records)).items()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
 from rayrdd.core.debugging import debug_string, describe
-from rayrdd.core.operators.pipeline import Kind, Step, segments
+from rayrdd.core.operators.pipeline import segments
+from rayrdd.core.operators.steps import Kind, Step
 from rayrdd.core.partitioner import Partitioner
 from rayrdd.core.recipes import Pipeline
 from rayrdd.core.storagelevel import StorageLevel
@@ -115,7 +116,7 @@ class Base(Generic[T_co]):
     def _then(
         self,
         kind: Kind,
-        function: Callable[..., Any] | None = None,
+        function: Any = None,
         *,
         keeps_keys: bool = False,
         claims_keys: bool = False,

@@ -9,8 +9,8 @@ from rayrdd.core.hashing import portable_hash
 from rayrdd.core.methods.base import Base, T_co
 from rayrdd.core.methods.pairs import Pairs
 from rayrdd.core.operators import sorting
-from rayrdd.core.operators.pipeline import Kind
 from rayrdd.core.operators.sorting import KeyFunc
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.partitioner import KeyRanges, PartitionFunc
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Ordering(Pairs[T_co]):
         wanted = max(total // max(self.getNumPartitions(), 1), 10)
         sample = partial(sorting.sample_keys, sample_key, wanted)
         bounds = sorting.range_bounds(
-            sampled._then(Kind.INDEXED_PARTITION, sample).collect(), ranges
+            sampled._then(Kind.INDEXED_OPERATOR, sample).collect(), ranges
         )
         ranged = self.partitionBy(ranges, KeyRanges(bounds, bool(ascending), keyfunc))
         return _sort_within(ranged, keyfunc, ascending)

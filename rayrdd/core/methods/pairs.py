@@ -1,6 +1,8 @@
 """Operations on `(key, value)` pairs, and those that are built on a shuffle by key."""
 
 import copy
+import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -8,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rayrdd.core.hashing import portable_hash
 from rayrdd.core.methods.actions import Actions, nothing
 from rayrdd.core.methods.base import Base, T_co, checked_partitions
-from rayrdd.core.operators import aggregation, columns, grouping
-from rayrdd.core.operators.aggregation import Absorb, combine_fully, combine_partially
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators import columns, grouping
+from rayrdd.core.operators.aggregation import combine_fully, combine_partially
+from rayrdd.core.operators.steps import Combiner, Gathering, Kind
 from rayrdd.core.partitioner import Partitioner, PartitionFunc
 from rayrdd.core.recipes import Aligned, Cartesian
 from rayrdd.core.resultiterable import ResultIterable
@@ -71,8 +73,10 @@ class Pairs(Actions[T_co]):
         >>> sc.parallelize([("a", 1), ("a", 2)]).reduceByKey(lambda x, y: x + y).collect()
         [('a', 3)]
         """
-        absorb = partial(aggregation.reduce_into, func)
-        return self._combine(absorb, absorb, self._partitioner_for(numPartitions, partitionFunc))
+        combiner = Combiner.of(merge=func)
+        return self._combine(
+            combiner, combiner, self._partitioner_for(numPartitions, partitionFunc)
+        )
 
     def combineByKey(
         self: "Pairs[tuple[K, V]]",
@@ -84,8 +88,8 @@ class Pairs(Actions[T_co]):
     ) -> "RDD[tuple[K, U]]":
         """Build a combiner from each key's first value, add the others, and merge combiners."""
         return self._combine(
-            partial(aggregation.combine_into, createCombiner, mergeValue),
-            partial(aggregation.reduce_into, mergeCombiners),
+            Combiner.of(createCombiner, mergeValue),
+            Combiner.of(merge=mergeCombiners),
             self._partitioner_for(numPartitions, partitionFunc),
         )
 
@@ -117,9 +121,8 @@ class Pairs(Actions[T_co]):
 
     def distinct(self, numPartitions: int | None = None) -> "RDD[T_co]":
         """Each record once."""
-        unkeyed = self._then(Kind.OPERATOR, partial(combine_partially, aggregation.distinct_into))
-        merge = partial(combine_fully, dict.update, dict.update)
-        return unkeyed.partitionBy(numPartitions)._then(Kind.OPERATOR, merge).keys()
+        first, partitioner = Combiner.of(), self._partitioner_for(numPartitions, portable_hash)
+        return self._paired_with(None)._combine(first, first, partitioner).keys()
 
     def groupByKey(
         self: "Pairs[tuple[K, V]]",
@@ -131,7 +134,7 @@ class Pairs(Actions[T_co]):
         >>> sc.parallelize([("a", 1), ("a", 2)]).groupByKey().mapValues(list).collect()
         [('a', [1, 2])]
         """
-        return self._gather([], grouping.groups, numPartitions, partitionFunc)
+        return self._gather([], Gathering.GROUP, numPartitions, partitionFunc)
 
     def groupBy(
         self,
@@ -147,13 +150,13 @@ class Pairs(Actions[T_co]):
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, U]]", numPartitions: int | None = None
     ) -> "RDD[tuple[K, tuple[ResultIterable[V], ResultIterable[U]]]]":
         """Each key of either RDD, with its values here and its values in `other`."""
-        return self._gather([other], grouping.cogroups, numPartitions)
+        return self._gather([other], Gathering.COGROUP, numPartitions)
 
     def groupWith(
         self: "Pairs[tuple[K, Any]]", other: "RDD[tuple[K, Any]]", *others: "RDD[tuple[K, Any]]"
     ) -> "RDD[tuple[K, tuple[ResultIterable[Any], ...]]]":
         """`cogroup` for any number of RDDs."""
-        return self._gather([other, *others], grouping.cogroups, None)
+        return self._gather([other, *others], Gathering.COGROUP, None)
 
     def join(
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, U]]", numPartitions: int | None = None
@@ -163,43 +166,44 @@ class Pairs(Actions[T_co]):
         >>> sc.parallelize([("a", 1), ("b", 2)]).join(sc.parallelize([("a", "x")])).collect()
         [('a', (1, 'x'))]
         """
-        return self._gather([other], partial(grouping.join, False, False), numPartitions)
+        return self._gather([other], Gathering.JOIN, numPartitions)
 
     def leftOuterJoin(
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, U]]", numPartitions: int | None = None
     ) -> "RDD[tuple[K, tuple[V, U | None]]]":
         """As `join`, and `(key, (value, None))` for the keys that `other` lacks."""
-        return self._gather([other], partial(grouping.join, True, False), numPartitions)
+        return self._gather([other], Gathering.LEFT_JOIN, numPartitions)
 
     def rightOuterJoin(
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, U]]", numPartitions: int | None = None
     ) -> "RDD[tuple[K, tuple[V | None, U]]]":
         """As `join`, and `(key, (None, other value))` for the keys that only `other` has."""
-        return self._gather([other], partial(grouping.join, False, True), numPartitions)
+        return self._gather([other], Gathering.RIGHT_JOIN, numPartitions)
 
     def fullOuterJoin(
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, U]]", numPartitions: int | None = None
     ) -> "RDD[tuple[K, tuple[V | None, U | None]]]":
         """As `join`, keeping the unmatched pairs of both sides."""
-        return self._gather([other], partial(grouping.join, True, True), numPartitions)
+        return self._gather([other], Gathering.FULL_JOIN, numPartitions)
 
     def subtractByKey(
         self: "Pairs[tuple[K, V]]", other: "RDD[tuple[K, Any]]", numPartitions: int | None = None
     ) -> "RDD[tuple[K, V]]":
         """The pairs whose key `other` lacks."""
         self._check_combinable([other])
-        return self._gather([other.mapValues(nothing)], grouping.subtract, numPartitions)
+        return self._gather([other.mapValues(nothing)], Gathering.SUBTRACT, numPartitions)
 
     def subtract(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[T_co]":
         """The records that `other` lacks, repeats included."""
         self._check_combinable([other])
-        keyed: RDD[Any] = self.map(_as_key)
-        return keyed.subtractByKey(other.map(_as_key), numPartitions).keys()
+        return self._paired_with(None).subtractByKey(other._paired_with(None), numPartitions).keys()
 
     def intersection(self, other: "RDD[Any]") -> "RDD[T_co]":
         """The records that both RDDs have, each once."""
         self._check_combinable([other])
-        common = self.map(_as_key)._gather([other.map(_as_key)], grouping.common_keys, None)
+        common = self._paired_with(None)._gather(
+            [other._paired_with(None)], Gathering.INTERSECT, None
+        )
         common.partitioner = None
         return common
 
@@ -207,15 +211,19 @@ class Pairs(Actions[T_co]):
         """The pairs as a dict, in which a key's last value wins."""
         return dict(self.collect())
 
+    def countByValue(self) -> dict[T_co, int]:
+        """How often each record occurs."""
+        return defaultdict(int, self._paired_with(1).reduceByKeyLocally(operator.add))
+
     def countByKey(self: "Pairs[tuple[K, V]]") -> dict[K, int]:
         """How many pairs each key has."""
         return self.keys().countByValue()
 
     def reduceByKeyLocally(self: "Pairs[tuple[K, V]]", func: Callable[[V, V], V]) -> dict[K, V]:
         """As `reduceByKey`, with no shuffle and the result as a dict on the driver."""
-        absorb = partial(aggregation.reduce_into, func)
         table: dict[K, V] = {}
-        absorb(table, self._per_partition(partial(combine_partially, absorb)))
+        for key, total in self._per_partition(partial(combine_partially, Combiner.of(merge=func))):
+            table[key] = func(table[key], total) if key in table else total
         return table
 
     def lookup(self: "Pairs[tuple[K, V]]", key: K) -> list[V]:
@@ -227,6 +235,9 @@ class Pairs(Actions[T_co]):
         return self.ctx._collect(
             found._dataset, self.ctx.parallelize([key], 1).map(self.partitioner).collect()
         )
+
+    def _paired_with(self, constant: int | None) -> "RDD[Any]":
+        return self._then(Kind.PAIR_WITH, constant)
 
     def _partitioner_for(
         self, count: int | None, function: PartitionFunc, others: Sequence[Base[Any]] = ()
@@ -243,17 +254,20 @@ class Pairs(Actions[T_co]):
             count = min(count, max(plenty, _width_of_data(inputs)))
         return Partitioner(count, function)
 
-    def _combine(self, absorb: Absorb, merge: Absorb, partitioner: Partitioner) -> "RDD[Any]":
+    def _combine(
+        self, combiner: Combiner, of_totals: Combiner, partitioner: Partitioner
+    ) -> "RDD[Any]":
         if partitioner == self.partitioner:
-            return self._then(Kind.OPERATOR, partial(combine_fully, absorb, merge), keeps_keys=True)
-        partials = self._then(Kind.OPERATOR, partial(combine_partially, absorb))
+            combine = partial(combine_fully, combiner, of_totals)
+            return self._then(Kind.OPERATOR, combine, keeps_keys=True)
+        partials = self._then(Kind.OPERATOR, partial(combine_partially, combiner))
         shuffled = partials.partitionBy(partitioner.numPartitions, partitioner.partitionFunc)
-        return shuffled._combine(merge, merge, partitioner)
+        return shuffled._combine(of_totals, of_totals, partitioner)
 
     def _gather(
         self,
         others: Sequence["RDD[Any]"],
-        finish: grouping.Finish,
+        gathering: Gathering,
         count: int | None,
         function: PartitionFunc = portable_hash,
     ) -> "RDD[Any]":
@@ -268,9 +282,9 @@ class Pairs(Actions[T_co]):
             side._dataset if stays else _shuffle_pairs(side, partitioner, exact=not others)
             for side, stays in zip(sides, in_place)
         ]
-        operator = partial(grouping.gather, finish, [not stays for stays in in_place])
+        gather = partial(grouping.gather, gathering, [not stays for stays in in_place])
         kind = "CoGroupedRDD" if others else "MapPartitionsRDD" if in_place[0] else "ShuffledRDD"
-        return self._made_by(Aligned(kind, operator, parents), partitioner)
+        return self._made_by(Aligned(kind, gather, parents), partitioner)
 
 
 def _shuffle_pairs(pairs: Base[Any], partitioner: Partitioner, exact: bool = True) -> Shuffle:
@@ -301,10 +315,6 @@ def _is_immutable(value: object) -> bool:
 
 def _start_from_copy(add: Callable[[U, V], U], zero: U, value: V) -> U:
     return add(copy.deepcopy(zero), value)
-
-
-def _as_key(record: U) -> tuple[U, None]:
-    return record, None
 
 
 def _has_key(key: object, pair: tuple[Any, Any]) -> bool:

@@ -7,7 +7,7 @@ from rayrdd.core import sources
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.saving import Saving
 from rayrdd.core.operators.partitions import unchanged
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.recipes import Irreplaceable
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.engine import shared

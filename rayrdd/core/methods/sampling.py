@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.transformations import Transformations
 from rayrdd.core.operators import sampling
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.errors import PySparkValueError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rayrdd.core.methods.base import Base, T_co
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.sources import storage_errors
 from rayrdd.engine.task import current_task
 from rayrdd_storage import compression, pickles, text

@@ -12,7 +12,7 @@ from rayrdd.core.estimates import BoundedFloat
 from rayrdd.core.methods.actions import Actions
 from rayrdd.core.methods.base import MAX_PARTITIONS, T_co
 from rayrdd.core.operators.partitions import count_records
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.statcounter import StatCounter
 from rayrdd.errors import PySparkTypeError, PySparkValueError
 from rayrdd_storage.batches import batches

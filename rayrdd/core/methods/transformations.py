@@ -9,7 +9,7 @@ from warnings import warn
 from rayrdd.core.methods.base import Base, T_co, checked_partitions
 from rayrdd.core.operators import partitions
 from rayrdd.core.operators.pipe import through_command
-from rayrdd.core.operators.pipeline import Kind
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.recipes import Aligned, Cartesian, Coalesced, Union
 from rayrdd.errors import PySparkValueError
 

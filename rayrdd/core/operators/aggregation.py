@@ -1,105 +1,137 @@
 """Combining the values of each key in a hash table, which spills when it outgrows memory."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from rayrdd.core.operators.columns import (
     MAX_SPILL_DEPTH,
     SPILL_FAN_OUT,
+    VECTOR_OVERHEAD,
     Pair,
     SpilledParts,
     to_columns,
     to_pairs,
 )
+from rayrdd.core.operators.loops import Chain
+from rayrdd.core.operators.steps import Combiner
 from rayrdd.engine.task import workspace
+from rayrdd_storage.batches import Batched, Columnar, batches_of, size_of
 from rayrdd_storage.sizes import table_size
 
 Table = dict[Any, Any]
-Absorb = Callable[[Table, Iterable[Any]], None]
-"""Adds records to a table. It is handed thousands at a time, so its loop stays tight."""
 
 _FIRST_ROUND = 16
 _ROUND = 1 << 16
+_VECTOR_ROUND = 1 << 18
 # Emptying a table of a few huge values would free nothing for long.
 _MIN_SPILLED_KEYS = 2
 
 
-def reduce_into(merge: Callable[[Any, Any], Any], table: Table, pairs: Iterable[Pair]) -> None:
-    absent = object()
-    for key, value in pairs:
-        held = table.get(key, absent)
-        table[key] = value if held is absent else merge(held, value)
-
-
-def combine_into(
-    create: Callable[[Any], Any],
-    merge: Callable[[Any, Any], Any],
-    table: Table,
-    pairs: Iterable[Pair],
-) -> None:
-    absent = object()
-    for key, value in pairs:
-        held = table.get(key, absent)
-        table[key] = create(value) if held is absent else merge(held, value)
-
-
-def distinct_into(table: Table, records: Iterable[Any]) -> None:
-    table.update(zip(records, repeat(None)))
-
-
-def combine_partially(absorb: Absorb, records: Iterable[Any]) -> Iterator[Pair]:
+def combine_partially(combiner: Combiner, records: Iterable[Any]) -> Batched[Pair]:
     """For the map side: a key may come out several times, once for each table that filled."""
-    return chain.from_iterable(table.items() for table, _ in _tables(absorb, records))
+    return Batched(pairs for pairs, _ in _tables(combiner, records))
 
 
 def combine_fully(
-    absorb: Absorb, merge: Absorb, records: Iterable[Any], depth: int = 0
-) -> Iterator[Pair]:
-    """Each key once. `merge` absorbs the pairs of tables that had to go to disk."""
-    return chain.from_iterable(_combine_fully(absorb, merge, records, depth))
+    combiner: Combiner, of_totals: Combiner, records: Iterable[Any], depth: int = 0
+) -> Batched[Pair]:
+    """Each key once. `of_totals` combines the pairs of tables that had to go to disk."""
+    return Batched(_combine_fully(combiner, of_totals, records, depth))
 
 
 def _combine_fully(
-    absorb: Absorb, merge: Absorb, records: Iterable[Any], depth: int
+    combiner: Combiner, of_totals: Combiner, records: Iterable[Any], depth: int
 ) -> Iterator[Iterable[Pair]]:
     spilled: SpilledParts | None = None
-    for table, is_last in _tables(absorb, records, may_fill=depth < MAX_SPILL_DEPTH):
+    for pairs, is_last in _tables(combiner, records, may_fill=depth < MAX_SPILL_DEPTH):
         if is_last and not spilled:
-            yield table.items()
+            yield from (
+                pairs.vector().slices(len(pairs) // _ROUND)
+                if isinstance(pairs, Columnar)
+                else [pairs]
+            )
             return
         spilled = spilled or SpilledParts(depth)
-        spilled.add(to_columns(table.items(), SPILL_FAN_OUT))
-        table.clear()
+        spilled.add(to_columns(Batched([pairs]), SPILL_FAN_OUT))
     assert spilled
+    del pairs  # The last table, whose memory the parts need.
     for part in range(SPILL_FAN_OUT):
-        yield from _combine_fully(merge, merge, to_pairs(spilled.read(part)), depth + 1)
+        yield from _combine_fully(of_totals, of_totals, to_pairs(spilled.read(part)), depth + 1)
 
 
 def _tables(
-    absorb: Absorb, records: Iterable[Any], may_fill: bool = True
-) -> Iterator[tuple[Table, bool]]:
-    """One table, emptied and filled again as often as it takes, and whether this time is the last.
+    combiner: Combiner, records: Iterable[Any], may_fill: bool = True
+) -> Iterator[tuple[Any, bool]]:
+    """The pairs of a table each time that it fills, and whether this time is the last."""
+    batches = batches_of(records)
+    so_far, rest = yield from _in_vectors(combiner, batches, may_fill)
+    if rest:
+        yield from _in_dict(combiner, dict(so_far), chain(rest, batches), may_fill)
+    else:
+        yield so_far, True
 
-    Records go in as they come, never through a list: a generator may reuse its buffer.
-    """
+
+def _in_vectors(
+    combiner: Combiner, batches: Iterator[Iterable[Any]], may_fill: bool
+) -> Generator[tuple[Any, bool], None, tuple[Any, list[Iterable[Any]]]]:
+    """Absorb batches for as long as vectors can. Returns the pairs, and the batches left over."""
+    limit = workspace().memory // VECTOR_OVERHEAD
+    so_far: Any = []
+    held: list[Any] = []
+    rows = size = 0
+    for batch in chain(batches, [None]):
+        if isinstance(batch, Columnar | list):
+            held.append(batch)
+            rows, size = rows + len(batch), size + size_of(batch)
+            # Each round hashes the keys so far again, so it must bring many more than those.
+            if rows < max(_VECTOR_ROUND, 4 * len(so_far)) and size < limit:
+                continue
+        elif batch is not None:
+            return so_far, [*held, batch]
+        if rows:
+            if (absorbed := _absorbed(combiner, so_far, held)) is None:
+                return so_far, held
+            so_far = absorbed
+        held, rows, size = [], 0, 0
+        if may_fill and batch is not None and size_of(so_far) > limit:
+            yield so_far, False
+            so_far = []
+    return so_far, []
+
+
+def _absorbed(combiner: Combiner, so_far: Any, batches: list[Any]) -> Columnar | None:
+    if not any(isinstance(batch, Columnar) for batch in (so_far, *batches)):
+        return None
+    from rayrdd.core.lowering import keyed
+
+    try:
+        return keyed.combine(combiner, keyed.joined_up([so_far]), keyed.joined_up(batches))
+    except Exception:
+        return None  # Whatever it was, the functions themselves will meet it or settle it.
+
+
+def _in_dict(
+    combiner: Combiner, table: Table, batches: Iterable[Iterable[Any]], may_fill: bool
+) -> Iterator[tuple[Any, bool]]:
+    """Records go in as they come, never through a list: a generator may reuse its buffer."""
     limit = workspace().memory
-    remaining = iter(records)
-    table: Table = {}
-    length, absorbed = _FIRST_ROUND, 0
-    for first in remaining:
-        absorb(table, (first,))
-        absorb(table, islice(remaining, length - 1))
-        absorbed += length
-        size = table_size(table)
-        if may_fill and size > limit and len(table) >= _MIN_SPILLED_KEYS:
-            yield table, False
-            table.clear()
-            length, absorbed = _FIRST_ROUND, 0
-        else:
-            # Measuring walks the table, so it is done less often as that grows, but in time.
-            until_full = (
-                (limit - size) * absorbed // size + _FIRST_ROUND if size < limit else _ROUND
-            )
-            length = min(4 * length, max(_ROUND, 2 * len(table)), until_full)
-    yield table, True
+    length = wanted = _FIRST_ROUND
+    absorbed = len(table)
+    for batch in batches:
+        loop = (batch if isinstance(batch, Chain) else Chain(batch, (), {})).into(table, combiner)
+        while not (wanted := loop.send(wanted)):
+            absorbed += length
+            size = table_size(table)
+            if may_fill and size > limit and len(table) >= _MIN_SPILLED_KEYS:
+                yield table.items(), False
+                table.clear()
+                length, absorbed = _FIRST_ROUND, 0
+            else:
+                # Measuring walks the table, so it is done less often as that grows, but in time.
+                until_full = (
+                    (limit - size) * absorbed // size + _FIRST_ROUND if size < limit else _ROUND
+                )
+                length = min(4 * length, max(_ROUND, 2 * len(table)), until_full)
+            wanted = length
+    yield table.items(), True

@@ -1,9 +1,9 @@
 """Pairs as two columns, which is how they cross a shuffle and go to disk."""
 
 import reprlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, starmap
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 from rayrdd.core.hashing import portable_hashes
@@ -11,17 +11,21 @@ from rayrdd.core.partitioner import Partitioner
 from rayrdd.engine.lineage import Opener
 from rayrdd.engine.task import workspace
 from rayrdd_storage import codec
-from rayrdd_storage.batches import BATCH_BYTES, BATCH_ROWS, batches
+from rayrdd_storage.batches import BATCH_BYTES, BATCH_ROWS, Batched, Columnar, rebatched, size_of
 from rayrdd_storage.spill import SpillFile, Spool
 
 Pair = tuple[Any, Any]
-Columns = tuple[list[Any], list[Any]]
-"""Keys, and the value of each."""
+Columns = tuple[Any, Any]
+"""Keys, and the value of each: two lists, or two vectors."""
 
 SPILL_FAN_OUT = 32
 # Past this many rounds the keys share one hash, and no further round could part them.
 MAX_SPILL_DEPTH = 6
+# Working on a vector takes this many times its size: its parts, their copy, and row numbers.
+VECTOR_OVERHEAD = 8
 _ROWS_PER_CHUNK = 512
+_MIN_VECTOR_ROWS = 2048
+_MIN_ROWS_PER_VECTOR_CHUNK = 64
 
 
 def to_columns(pairs: Iterable[Pair], outputs: int = 1, exact: bool = True) -> Iterator[Columns]:
@@ -31,7 +35,12 @@ def to_columns(pairs: Iterable[Pair], outputs: int = 1, exact: bool = True) -> I
     """
     scale = max(1, outputs * _ROWS_PER_CHUNK // BATCH_ROWS)
     max_bytes = min(scale * BATCH_BYTES, max(BATCH_BYTES, workspace().memory // 2))
-    for batch in batches(pairs, scale * BATCH_ROWS, max_bytes):
+    for batch in rebatched(pairs, scale * BATCH_ROWS, max_bytes):
+        fields: Any = getattr(batch, "fields", ())
+        if len(fields) == 2:
+            yield fields
+            continue
+        batch = list(batch) if isinstance(batch, Columnar) else batch
         try:
             if exact:
                 columns = [key for key, _ in batch], [value for _, value in batch]
@@ -43,27 +52,72 @@ def to_columns(pairs: Iterable[Pair], outputs: int = 1, exact: bool = True) -> I
         yield columns
 
 
-def to_pairs(columns: Iterable[Columns]) -> Iterator[Pair]:
-    return chain.from_iterable(starmap(zip, columns))
+def to_pairs(columns: Iterable[Columns]) -> Batched[Pair]:
+    return Batched(starmap(_paired, columns))
 
 
-def scatter(columns: Columns, targets: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+def _paired(keys: Any, values: Any) -> Any:
+    """Two columns as one batch of pairs."""
+    if not isinstance(keys, Columnar):
+        return list(zip(keys, values))
+    from rayrdd_storage.vectors import Tuples
+
+    return Tuples(keys.vector(), values)
+
+
+def hold(batches: Iterator[Any], room: int, size: Callable[[Any], int]) -> tuple[deque[Any], int]:
+    """The batches, or as many as overfill `room`, and the room that is left."""
+    held: deque[Any] = deque()
+    for batch in batches:
+        held.append(batch)
+        if (room := room - size(batch)) < 0:
+            break
+    return held, room
+
+
+def size_of_columns(columns: Columns) -> int:
+    return sum(map(size_of, columns))
+
+
+def released(held: deque[Any]) -> Iterator[Any]:
+    """The batches, each let go of as it is read."""
+    while held:
+        yield held.popleft()
+
+
+def scatter(columns: Columns, targets: Iterable[int], outputs: int) -> Iterator[tuple[int, bytes]]:
     """A chunk for each target that some pair goes to. Pairs keep their order."""
-    keys: dict[int, list[Any]] = defaultdict(list)
-    values: dict[int, list[Any]] = defaultdict(list)
-    for target, key, value in zip(targets, *columns):
-        keys[target].append(key)
-        values[target].append(value)
-    for target, some in keys.items():
-        yield target, codec.encode((some, values[target]), len(some))
+    shares: Iterable[tuple[int, Columns]]
+    if _suits_vectors(columns, outputs):
+        from rayrdd.core.lowering import keyed
+
+        shares = keyed.scatter(*columns, targets)
+    else:
+        keys: dict[int, list[Any]] = defaultdict(list)
+        values: dict[int, list[Any]] = defaultdict(list)
+        for target, key, value in zip(targets, *columns):
+            keys[target].append(key)
+            values[target].append(value)
+        shares = zip(keys, zip(keys.values(), values.values()))
+    return ((target, codec.encode(share, len(share[0]))) for target, share in shares)
 
 
 def write_shuffle(
     partitioner: Partitioner, exact: bool, pairs: Iterable[Pair]
 ) -> Iterator[tuple[int, bytes]]:
     """The map side of a shuffle of pairs."""
-    for columns in to_columns(pairs, partitioner.numPartitions, exact):
-        yield from scatter(columns, partitioner.of(columns[0]))
+    outputs = partitioner.numPartitions
+    for columns in to_columns(pairs, outputs, exact):
+        if _suits_vectors(columns, outputs):
+            from rayrdd.core.lowering import keyed
+
+            yield from scatter(columns, keyed.partitions_of(partitioner, columns[0]), outputs)
+        else:
+            yield from scatter(columns, partitioner.of(list(columns[0])), outputs)
+
+
+def _suits_vectors(columns: Columns, outputs: int) -> bool:
+    return len(columns[0]) >= max(_MIN_VECTOR_ROWS, _MIN_ROWS_PER_VECTOR_CHUNK * outputs)
 
 
 def read_columns(shuffle: Opener) -> Iterator[Columns]:
@@ -73,7 +127,7 @@ def read_columns(shuffle: Opener) -> Iterator[Columns]:
     return map(codec.decode, fetched.chunks)
 
 
-def read_pairs(_: int, shuffle: Opener) -> Iterator[Pair]:
+def read_pairs(_: int, shuffle: Opener) -> Batched[Pair]:
     return to_pairs(read_columns(shuffle))
 
 
@@ -91,10 +145,11 @@ class SpilledParts:
         depth, hot = self._depth, self._part_of_hot_key
         for columns in batches_of_pairs:
             targets: Iterable[int]
-            targets = [hash((depth, h)) % SPILL_FAN_OUT for h in portable_hashes(columns[0])]
+            keys = list(columns[0])
+            targets = [hash((depth, h)) % SPILL_FAN_OUT for h in portable_hashes(keys)]
             if hot:
-                targets = map(hot.get, columns[0], targets)
-            for part, chunk in scatter(columns, targets):
+                targets = map(hot.get, keys, targets)
+            for part, chunk in scatter(columns, targets, len(self.spools)):
                 self.spools[part].append(chunk)
 
     def read(self, part: int) -> Iterator[Columns]:

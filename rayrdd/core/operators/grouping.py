@@ -1,83 +1,120 @@
 """Gathering the values of each key, from one input or several: groups, cogroups and joins."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from itertools import chain, repeat
 from typing import Any
 
+from rayrdd.core.lowering import NotLowered
 from rayrdd.core.operators.columns import (
     MAX_SPILL_DEPTH,
     SPILL_FAN_OUT,
+    VECTOR_OVERHEAD,
     Columns,
     Pair,
     SpilledParts,
+    hold,
     read_columns,
+    released,
+    size_of_columns,
     to_columns,
 )
+from rayrdd.core.operators.steps import Gathering
 from rayrdd.core.resultiterable import ResultIterable
 from rayrdd.engine.lineage import Opener
 from rayrdd.engine.task import workspace
 from rayrdd_storage import codec
+from rayrdd_storage.batches import Batched, Columnar
 from rayrdd_storage.sizes import total_size
 from rayrdd_storage.spill import Spool
 
 Groups = Mapping[Any, Collection[Any]]
-Finish = Callable[..., Iterable[Any]]
-"""Makes records from one `Groups` for each input, which hold all the values of their keys."""
 
 _BYTES_PER_KEY = 160  # A slot in the table, and a short list.
 _MAX_HOT_KEYS = 8
 _ABSENT = (None,)
 
 
-def gather(finish: Finish, shuffled: Sequence[bool], _: int, *inputs: Opener) -> Iterator[Any]:
+def gather(gathering: Gathering, shuffled: Sequence[bool], _: int, *inputs: Opener) -> Batched[Any]:
     sides = [
         read_columns(side) if is_shuffled else _narrow_columns(side)
         for side, is_shuffled in zip(inputs, shuffled)
     ]
-    return chain.from_iterable(finish(*tables) for tables in _tables_that_fit(sides, 0))
+    return Batched(_gathered(gathering, sides, 0))
 
 
-def groups(table: Groups) -> Iterator[Pair]:
-    return zip(table, map(ResultIterable, table.values()))
+def _finish(gathering: Gathering, tables: Sequence[Groups]) -> Iterator[Any]:
+    """The records of tables that hold all the values of their keys."""
+    left, right = tables[0], tables[-1]
+    match gathering:
+        case Gathering.GROUP:
+            return zip(left, map(ResultIterable, left.values()))
+        case Gathering.COGROUP:
+            return (
+                (key, tuple([ResultIterable(table.get(key) or []) for table in tables]))
+                for key in dict.fromkeys(chain(*tables))
+            )
+        case Gathering.SUBTRACT:
+            return ((key, value) for key in left if key not in right for value in left[key])
+        case Gathering.INTERSECT:
+            return filter(right.__contains__, left)
+    return _join(gathering, left, right)
 
 
-def cogroups(*tables: Groups) -> Iterator[Pair]:
-    for key in dict.fromkeys(chain(*tables)):
-        yield key, tuple([ResultIterable(table.get(key) or []) for table in tables])
-
-
-def join(keep_left: bool, keep_right: bool, left: Groups, right: Groups) -> Iterator[Pair]:
-    unmatched = _ABSENT if keep_left else ()
+def _join(kind: Gathering, left: Groups, right: Groups) -> Iterator[Pair]:
+    unmatched = _ABSENT if kind.keeps_left else ()
     for key, values in left.items():
         if others := right.get(key, unmatched):
             for value in values:
                 for other in others:
                     yield key, (value, other)
-    for key, others in right.items() if keep_right else ():
+    for key, others in right.items() if kind.keeps_right else ():
         if key not in left:
             for other in others:
                 yield key, (None, other)
-
-
-def subtract(left: Groups, right: Groups) -> Iterator[Pair]:
-    return ((key, value) for key, values in left.items() if key not in right for value in values)
-
-
-def common_keys(left: Groups, right: Groups) -> Iterator[Any]:
-    return filter(right.__contains__, left)
 
 
 def _narrow_columns(side: Opener) -> Iterator[Columns]:
     yield from to_columns(side())  # A generator, so that the side is opened in its turn.
 
 
-def _tables_that_fit(sides: Sequence[Iterator[Columns]], depth: int) -> Iterator[Sequence[Groups]]:
+def _gathered(
+    gathering: Gathering, sides: Sequence[Iterator[Columns]], depth: int
+) -> Iterator[Iterable[Any]]:
+    room = workspace().memory // VECTOR_OVERHEAD
+    held: list[deque[Columns]] = []
+    for side in sides:
+        some, room = hold(side, room, size_of_columns) if room >= 0 else (deque(), room)
+        held.append(some)
+    if room >= 0 and (batches := _in_vectors(gathering, held)):
+        yield from batches
+    else:
+        sides = [chain(released(some), side) for some, side in zip(held, sides)]
+        yield from _in_tables(gathering, sides, depth)
+
+
+def _in_vectors(gathering: Gathering, sides: Sequence[deque[Columns]]) -> Iterator[Any] | None:
+    if not any(isinstance(keys, Columnar) for side in sides for keys, _ in side):
+        return None
+    from rayrdd.core.lowering import keyed
+
+    try:
+        batches = keyed.gather(gathering, list(map(keyed.joined_columns, sides)))
+    except NotLowered:
+        return None
+    for side in sides:
+        side.clear()
+    return batches
+
+
+def _in_tables(
+    gathering: Gathering, sides: Sequence[Iterator[Columns]], depth: int
+) -> Iterator[Iterable[Any]]:
     """All the sides' groups at once if memory allows, or else one share of the keys at a time."""
     tables: list[dict[Any, list[Any]]] = [defaultdict(list) for _ in sides]
     if _fill(tables, sides, may_stop=depth < MAX_SPILL_DEPTH):
-        yield tables
+        yield _finish(gathering, tables)
         for table in tables:
             table.clear()
         return
@@ -90,10 +127,12 @@ def _tables_that_fit(sides: Sequence[Iterator[Columns]], depth: int) -> Iterator
     for parts, side in zip(spilled, sides):
         parts.add(side)
     for part in range(SPILL_FAN_OUT):
-        yield from _tables_that_fit([parts.read(part) for parts in spilled], depth + 1)
+        yield from _gathered(gathering, [parts.read(part) for parts in spilled], depth + 1)
     for part, key in enumerate(hot_keys, SPILL_FAN_OUT):
         spools = [parts.spools[part] for parts in spilled]
-        yield [{key: _values_of_hot_key(spool)} if spool.size else {} for spool in spools]
+        yield _finish(
+            gathering, [{key: _values_of_hot_key(one)} if one.size else {} for one in spools]
+        )
 
 
 def _fill(
@@ -102,7 +141,8 @@ def _fill(
     """Returns whether everything fitted. If not, the sides still hold the rest."""
     room = workspace().memory
     for table, side in zip(tables, sides):
-        for keys, values in side:
+        for columns in side:
+            keys, values = map(list, columns)
             known = len(table)
             for key, value in zip(keys, values):
                 table[key].append(value)

@@ -9,18 +9,22 @@ from rayrdd.engine.lineage import Opener
 from rayrdd.engine.task import workspace
 from rayrdd.errors import PySparkValueError
 from rayrdd_storage import codec
-from rayrdd_storage.batches import BATCH_ROWS, batches
+from rayrdd_storage.batches import BATCH_ROWS, Batched, Columnar, batches, batches_of
 from rayrdd_storage.spill import SpillFile, Spool
 
 
 def count_records(records: Iterable[Any]) -> list[int]:
     if isinstance(records, codec.Encoded):
         return [records.count()]
-    if isinstance(records, list | range):
-        return [len(records)]
+    return [sum(map(_length, batches_of(records)))]
+
+
+def _length(records: Iterable[Any]) -> int:
+    if isinstance(records, list | range | Columnar):
+        return len(records)
     counter = count()
     deque(zip(records, counter), maxlen=0)
-    return [next(counter)]
+    return next(counter)
 
 
 def unchanged(records: Iterable[Any]) -> Iterable[Any]:
@@ -31,7 +35,7 @@ def concatenate(_: int, *inputs: Opener) -> Iterable[Any]:
     if len(inputs) == 1:
         records = inputs[0]()
         return iter(records) if isinstance(records, Sized) else records
-    return chain.from_iterable(start() for start in inputs)
+    return Batched(chain.from_iterable(batches_of(start()) for start in inputs))
 
 
 def zip_records(_: int, left: Opener, right: Opener) -> Iterator[tuple[Any, Any]]:

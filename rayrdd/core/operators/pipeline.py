@@ -1,46 +1,20 @@
-"""Fusing a chain of narrow steps into as few loops as possible."""
+"""Running a chain of narrow steps: on vectors as far as they go, and then in one Python loop."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from enum import Enum
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
+from typing import Any
 
+from rayrdd.core.lowering.source import Sources, parts_of, variables_of
+from rayrdd.core.operators.loops import Chain
+from rayrdd.core.operators.steps import Combiner, Kind, Step
 from rayrdd.engine.lineage import Opener
-from rayrdd.engine.tracebacks import GENERATED_FILE
-from rayrdd_storage.codec import Encoded
+from rayrdd_storage.batches import BATCH_ROWS, Batched, Columnar, runs_of
 
 # Python allows twenty nested loops in a function.
 _MAX_NESTED_LOOPS = 16
 _MAX_FUSED_STEPS = 256
 _MAX_LAYERS = 32
-
-
-class Kind(Enum):
-    """What a step does to the record `x` with its function `{f}`, as lines of a loop's body."""
-
-    MAP = ("x = {f}(x)",)
-    FILTER = ("if not {f}(x): continue",)
-    FLAT_MAP = ("for x in {f}(x):",)
-    MAP_VALUES = ("x = (x[0], {f}(x[1]))",)
-    FLAT_MAP_VALUES = ("{f}_key = x[0]", "for x in {f}(x[1]):", "x = ({f}_key, x)")
-    KEY_BY = ("x = ({f}(x), x)",)
-    KEYS = ("x = x[0]",)
-    VALUES = ("x = x[1]",)
-    # The rest take a whole partition: ours as it comes, a user's as an ordinary iterable.
-    OPERATOR = "operator"
-    PARTITION = "partition"
-    INDEXED_PARTITION = "indexed partition"
-
-    @property
-    def is_per_record(self) -> bool:
-        return isinstance(self.value, tuple)
-
-
-class Step(NamedTuple):
-    kind: Kind
-    function: Callable[..., Any] | None = None
-
+_MIN_LOWERED_RANGE = 8 * BATCH_ROWS
 
 Layer = tuple[Step, ...]
 """Steps that run as one iterator: several per-record steps, or one for the whole partition."""
@@ -61,45 +35,77 @@ def segments(steps: Sequence[Step]) -> list[list[Layer]]:
     return [list(map(tuple, layers[start : start + _MAX_LAYERS])) for start in starts]
 
 
-def run_layers(layers: Sequence[Layer], index: int, parent: Opener) -> Iterable[Any]:
+def run_layers(
+    layers: Sequence[Layer], sources: Sources, index: int, parent: Opener
+) -> Iterable[Any]:
     records = parent()
-    for layer in layers:
+    for position, layer in enumerate(layers):
         kind, function = layer[0]
         if kind.is_per_record:
-            kinds, functions = zip(*layer)
-            records = _fused_loop(kinds)(records, *functions)
-            continue
-        assert function
-        if kind is Kind.OPERATOR:
+            records = _after_steps(records, layers[position:], sources)
+        elif kind is Kind.OPERATOR:
             records = function(records)
-            continue
-        if isinstance(records, Encoded):
-            records = iter(records)
-        records = function(index, records) if kind is Kind.INDEXED_PARTITION else function(records)
-        if records is None:
-            name = getattr(function, "__name__", function)
-            raise TypeError(f"{name} returned None, but mapPartitions needs an iterable")
+        elif kind is Kind.INDEXED_OPERATOR:
+            records = function(index, records)
+        else:
+            if isinstance(records, Batched | Chain):
+                records = iter(records)
+            indexed = kind is Kind.INDEXED_PARTITION
+            records = function(index, records) if indexed else function(records)
+            if records is None:
+                name = getattr(function, "__name__", function)
+                raise TypeError(f"{name} returned None, but mapPartitions needs an iterable")
     return records
 
 
-@lru_cache(maxsize=1024)
-def _fused_loop(kinds: tuple[Kind, ...]) -> Callable[..., Iterator[Any]]:
-    """One generator for the whole chain, from the fixed lines of `Kind` and no user's text.
+def _after_steps(
+    records: Iterable[Any], layers: Sequence[Layer], sources: Sources
+) -> Iterable[Any]:
+    """`records` after the first of `layers`."""
+    if type(records) is range and records[_MIN_LOWERED_RANGE:]:
+        from rayrdd.core.lowering.steps import slices_of
 
-    Besides being quick, a generator turns a `StopIteration` that escapes a user's function into
-    an error, where `map` would take it for the end of the data.
-    """
-    names = [f"f{number}" for number in range(len(kinds))]
-    body = itertools.chain(
-        ["for x in records:"],
-        (line.format(f=name) for kind, name in zip(kinds, names) for line in kind.value),
-        ["yield x"],
-    )
-    lines = [f"def fused(records, {', '.join(names)}):"]
-    depth = 1
-    for line in body:
-        lines.append(" " * depth + line)
-        depth += line.endswith(":")
-    scope: dict[str, Callable[..., Iterator[Any]]] = {}
-    exec(compile("\n".join(lines), GENERATED_FILE, "exec"), scope)
-    return scope["fused"]
+        records = Batched(slices_of(records))
+    if isinstance(records, Batched):
+        return Batched(_lowered(records, layers, sources))
+    return Chain(records, layers[0], sources)
+
+
+def _lowered(records: Batched[Any], layers: Sequence[Layer], sources: Sources) -> Iterator[Any]:
+    steps, lowering = layers[0], None
+    for is_columnar, run in runs_of(records):
+        if not is_columnar:
+            yield Chain(run, steps, sources)
+            continue
+        from rayrdd.core.lowering.steps import Lowering
+
+        lowering = lowering or Lowering(steps, sources, _harmless_from(layers))
+        for batch in run:
+            assert isinstance(batch, Columnar)
+            result, done = lowering.run(batch)
+            yield Chain(result, steps[done:], sources) if steps[done:] else result
+
+
+def _harmless_from(layers: Sequence[Layer]) -> list[bool]:
+    """For each step, whether it and all the later ones are sure to change no variable."""
+    harmless = [True]
+    for step in reversed([step for layer in layers for step in layer]):
+        harmless.append(harmless[-1] and _reaches_no_variable(step.function))
+    return harmless[::-1]
+
+
+def _reaches_no_variable(function: object) -> bool:
+    for part in parts_of([function]):
+        if isinstance(part, Combiner):
+            harmless = _reaches_no_variable(part.create) and _reaches_no_variable(part.merge)
+        elif str(getattr(part, "__module__", "")).startswith("rayrdd.core.") or not callable(part):
+            harmless = True
+        elif isinstance(part, FunctionType):
+            harmless = not (variables_of(part) or part.__defaults__ or part.__kwdefaults__)
+        elif isinstance(part, BuiltinFunctionType):
+            harmless = isinstance(part.__self__, ModuleType)
+        else:
+            harmless = isinstance(part, MethodDescriptorType) or part in (int, float, str, tuple)
+        if not harmless:
+            return False
+    return True

@@ -3,13 +3,16 @@
 import heapq
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
+from contextlib import suppress
+from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Any
 
+from rayrdd.core.lowering import NotLowered
+from rayrdd.core.operators.columns import VECTOR_OVERHEAD, hold, released
 from rayrdd.engine.task import workspace
 from rayrdd_storage import codec
-from rayrdd_storage.batches import batches
+from rayrdd_storage.batches import Batched, Columnar, batches, rebatched, size_of
 from rayrdd_storage.sizes import total_size
 from rayrdd_storage.spill import SpillFile, Spool
 
@@ -19,9 +22,24 @@ _MAX_RUNS = 64
 _BYTES_PER_SORTED_ROW = 32
 
 
-def sort_pairs(keyfunc: KeyFunc | None, ascending: bool, pairs: Iterable[Any]) -> Iterator[Any]:
+def sort_pairs(keyfunc: KeyFunc | None, ascending: bool, pairs: Iterable[Any]) -> Batched[Any]:
+    return Batched(_sorted_batches(keyfunc, ascending, rebatched(pairs)))
+
+
+def _sorted_batches(
+    keyfunc: KeyFunc | None, ascending: bool, remaining: Iterator[Any]
+) -> Iterator[Iterable[Any]]:
+    held, room = hold(remaining, workspace().memory // VECTOR_OVERHEAD, size_of)
+    if room >= 0 and not keyfunc and any(isinstance(batch, Columnar) for batch in held):
+        from rayrdd.core.lowering import keyed
+
+        with suppress(NotLowered):
+            ordered = keyed.sort(keyed.joined_up(held), ascending)
+            held.clear()
+            yield from ordered
+            return
     key = (lambda pair: keyfunc(pair[0])) if keyfunc else itemgetter(0)
-    return chain.from_iterable(_sorted(pairs, key, reverse=not ascending))
+    yield from _sorted(Batched(chain(released(held), remaining)), key, reverse=not ascending)
 
 
 def _sorted(records: Iterable[Any], key: KeyFunc, reverse: bool) -> Iterator[Iterable[Any]]:
@@ -52,16 +70,21 @@ def _on_disk(records: Iterable[Any]) -> Iterable[Any]:
 def sample_keys(
     keyfunc: KeyFunc, wanted: int, index: int, records: Iterable[Any]
 ) -> Iterator[tuple[Any, int]]:
-    """At least `wanted` keys, spread over the partition, each with the rows that it stands for."""
+    """About `wanted` keys, spread over the partition, each with the rows that it stands for."""
     chance = random.Random(index)
-    remaining = iter(records)
     keys: list[Any] = []
-    stride = 1
-    # Gaps vary, or data with a period of a power of two would show only one of its phases.
-    while drawn := list(islice(remaining, gap := chance.randrange(2 * stride - 1), gap + 1)):
-        keys.append(keyfunc(drawn[0]))
-        if len(keys) == 2 * wanted:
+    stride, position = 1, 0
+    for batch in rebatched(records):
+        while len(keys) + len(batch) // stride > 2 * wanted:
             keys, stride = keys[::2], 2 * stride
+        rows = []
+        while position < len(batch):
+            rows.append(position)
+            # Gaps vary, or data with a period of a power of two would show only one of its phases.
+            position += 1 + chance.randrange(2 * stride - 1)
+        position -= len(batch)
+        drawn = map(batch.__getitem__, rows) if isinstance(batch, list) else batch.pick(rows)
+        keys += map(keyfunc, drawn)
     for key in keys:
         yield key, stride
 
