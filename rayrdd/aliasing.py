@@ -19,6 +19,10 @@ _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
     "pyspark": ("rayrdd", {"__version__": SPARK_VERSION}),
     "pyspark.version": (None, {"__version__": SPARK_VERSION}),
     "pyspark.cloudpickle": ("cloudpickle", {}),
+    "pyspark.errors": ("rayrdd.errors", {}),
+    "pyspark.errors.exceptions": (None, {}),
+    "pyspark.errors.exceptions.base": ("rayrdd.errors", {}),
+    "pyspark.errors.exceptions.captured": ("rayrdd.errors", {}),
     "pyspark.sql.utils": ("rayrdd.errors", {}),
     "py4j": (None, {}),
     # PySpark programs catch a failed job under these names.

@@ -1,4 +1,4 @@
-"""`rayrdd submit`, `rayrdd shell` and `rayrdd sql`."""
+"""`rayrdd submit`, `rayrdd shell`, `rayrdd sql` and `rayrdd check`."""
 
 import argparse
 import code
@@ -10,6 +10,7 @@ import traceback
 import types
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 
 from rayrdd.aliasing import replace_pyspark
 from rayrdd.cli.options import add_options, settings_of, split_at_script
@@ -26,6 +27,10 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["check"]:
+        from rayrdd.check import run_check
+
+        return run_check(parser.parse_args(words).paths)
     own, rest = split_at_script(words[1:])
     options = parser.parse_args([*words[:1], *own, *rest[:1]])
     system_properties.update(settings_of(options), SPARK_SUBMIT="true")
@@ -75,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     given = sql.add_mutually_exclusive_group()
     given.add_argument("-e", dest="execute", metavar="SQL", help="run these statements")
     given.add_argument("-f", dest="file", metavar="FILE", help="run the statements in this file")
+    check = commands.add_parser("check", help="list what rayrdd lacks for a PySpark code base")
+    check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files and folders")
     return parser
 
 

@@ -82,11 +82,12 @@ _FIXED = {
 }
 
 
-def _try_setting(key: str, value: object) -> None:
+def try_setting(key: str, value: object) -> None:
+    """Raise what a query would raise under this setting."""
     RuntimeConfig([(key, as_text(value))]).compiler_settings()
 
 
-SettingName = Annotated[str, Checked(_try_setting, others=("value",))]
+SettingName = Annotated[str, Checked(try_setting, others=("value",))]
 
 
 class RuntimeConfig:

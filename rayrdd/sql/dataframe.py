@@ -1,7 +1,7 @@
 """The DataFrame. Its methods are in `rayrdd.sql.frame`, one module for each family."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Concatenate
 
 from rayrdd.sql.column import Column
 from rayrdd.sql.frame.columns import Columns
@@ -40,6 +40,8 @@ class DataFrame(Columns, Rows, Combining, Reshaping, Missing, Statistics, Persis
         observation._watch(self.agg(*exprs))
         return self
 
-    def transform(self, func: Callable[..., "DataFrame"], *args: Any, **kwargs: Any) -> "DataFrame":
+    def transform(
+        self, func: Callable[Concatenate["DataFrame", ...], "DataFrame"], *args: Any, **kwargs: Any
+    ) -> "DataFrame":
         """`func(self, ...)`, so that your own steps can be chained."""
         return func(self, *args, **kwargs)

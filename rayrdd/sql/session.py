@@ -318,6 +318,11 @@ class SparkSession:
     readStream = UnsupportedAttribute("Run a batch job on a schedule, with spark.read.")
     streams = UnsupportedAttribute("Run a batch job on a schedule.")
     profile = UnsupportedAttribute("Profile the function by itself, with cProfile.")
+    addArtifact = addArtifacts = Unsupported("Use sc.addPyFile or sc.addFile.", "artifacts")
+    addTag = removeTag = getTags = clearTags = Unsupported("Use sc.addJobTag.", "a session's tags")
+    interruptAll = interruptTag = interruptOperation = Unsupported(
+        "Use sc.cancelAllJobs or sc.cancelJobsWithTag.", "interrupting a session"
+    )
     _jvm = _jsc = _jsparkSession = _jconf = NO_JVM
 
 

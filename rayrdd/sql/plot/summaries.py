@@ -92,7 +92,8 @@ def box(frame: DataFrame, name: str, reach: float) -> tuple[Box, list[Any]]:
     is_near = number.between(q1 - reach * (q3 - q1), q3 + reach * (q3 - q1))
     fences = values.where(is_near).agg(F.min(value), F.max(value)).collect()[0]
     outliers = values.where(~is_near).orderBy(F.abs(number - median).desc(), value.desc())
-    return Box(*quartiles, mean, *fences), [row[0] for row in outliers.take(MAX_OUTLIERS)]
+    farthest = [row[0] for row in outliers.take(MAX_OUTLIERS)]
+    return Box._make([*quartiles, mean, *fences]), farthest
 
 
 def _stacked(frame: DataFrame, names: Sequence[str]) -> DataFrame:
