@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.queries import Query
@@ -14,6 +14,11 @@ PartitionSpec = Sequence[tuple[str, Node | None]]
 """`PARTITION (column = value, ...)`. A column that stands alone has no value."""
 Changes = Mapping[str, str | None]
 """Properties to set, and with None to unset."""
+Assignments = Mapping[str, Node]
+"""New values, by the quoted names of columns or of their fields."""
+Case = Literal["matched", "not matched", "not matched by source"]
+
+DELTA = "delta"
 
 # The keys of a column's metadata. A default is kept as the text of its expression.
 COMMENT = "comment"
@@ -91,6 +96,7 @@ class CreateTable(Command):
     query: Query | None = None
     like: Parts | None = None
     if_not_exists: bool = False
+    replace: bool = False
 
 
 @dataclass(frozen=True)
@@ -236,6 +242,8 @@ class Destination:
     by_name: bool = False
     if_not_exists: bool = False
     options: Mapping[str, str] = field(default_factory=dict)
+    #: The rows that an overwrite replaces, if not all.
+    where: Node | None = None
 
 
 @dataclass(frozen=True)
@@ -243,6 +251,63 @@ class Insert(Command):
     """`FROM ... INSERT ... INSERT ...` has several writes. A directory is a `Storage`."""
 
     writes: Sequence[tuple[Destination | Storage, Query]]
+
+
+@dataclass(frozen=True)
+class DeltaCommand(Command):
+    """A statement that a table of plain files does not take."""
+
+    keywords: ClassVar[str]
+    name: Parts
+
+
+@dataclass(frozen=True)
+class Delete(DeltaCommand):
+    keywords = "DELETE"
+    alias: str | None
+    condition: Node | None
+
+
+@dataclass(frozen=True)
+class Update(DeltaCommand):
+    keywords = "UPDATE"
+    alias: str | None
+    condition: Node | None
+    values: Assignments
+
+
+class When(NamedTuple):
+    case: Case
+    condition: Node | None
+    #: "*" takes every column from the source, and None deletes.
+    values: Assignments | Literal["*"] | None
+
+
+@dataclass(frozen=True)
+class Merge(DeltaCommand):
+    keywords = "MERGE"
+    alias: str | None
+    source: Query
+    on: Node
+    whens: Sequence[When]
+    evolves: bool
+
+
+@dataclass(frozen=True)
+class Vacuum(DeltaCommand):
+    keywords = "VACUUM"
+    hours: float | None
+
+
+@dataclass(frozen=True)
+class DescribeHistory(DeltaCommand):
+    keywords = "DESCRIBE HISTORY"
+    limit: int | None
+
+
+@dataclass(frozen=True)
+class DescribeDetail(DeltaCommand):
+    keywords = "DESCRIBE DETAIL"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,9 @@ from rayrdd_dataframe.syntax import Call, Node, Order
 JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
 SetOperator = Literal["union", "intersect", "except"]
 
+VERSION_AS_OF, TIMESTAMP_AS_OF = "versionAsOf", "timestampAsOf"
+"""Time travel is a `TableFunction` of a `Name` and a value. No other call's name has capitals."""
+
 
 class Query:
     """Anything that gives rows."""

@@ -1,22 +1,21 @@
 """`DeltaTable`: changing the rows of a table, and looking after its versions."""
 
-import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NoReturn, Self
 
-from rayrdd.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
+from rayrdd.errors import AnalysisException, PySparkTypeError, PySparkValueError
 from rayrdd.sql import functions
 from rayrdd.sql.column import Column
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd.sql.session import SparkSession
-from rayrdd.sql.stores.delta import changing, scanning, snapshot
+from rayrdd.sql.stores.delta import changing, scanning, snapshot, versions
+from rayrdd.sql.warehouse.delta_tables import is_delta
 from rayrdd.sql.warehouse.names import name_parts
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.commands import Case
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_storage.paths import PathLike, as_uri
+from rayrdd_storage.paths import PathLike
 
 # Programs that begin with `from delta.tables import *` count on its imports too.
 __all__ = ["Column", "DataFrame", "DeltaMergeBuilder", "DeltaTable", "SparkSession", "functions"]
@@ -24,28 +23,6 @@ __all__ = ["Column", "DataFrame", "DeltaMergeBuilder", "DeltaTable", "SparkSessi
 Expression = str | Column
 Assignments = Mapping[str, Expression]
 
-_RETENTION_CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
-_HISTORY = """
-    version long, timestamp timestamp, userId string, userName string, operation string,
-    operationParameters map<string, string>,
-    job struct<
-        jobId: string, jobName: string, jobRunId: string, runId: string, jobOwnerId: string,
-        triggerType: string
-    >,
-    notebook struct<notebookId: string>, clusterId string, readVersion long, isolationLevel string,
-    isBlindAppend boolean, operationMetrics map<string, string>, userMetadata string,
-    engineInfo string
-"""
-_DETAIL = """
-    format string, id string, name string, description string, location string,
-    createdAt timestamp, lastModified timestamp, partitionColumns array<string>,
-    clusteringColumns array<string>, numFiles long, sizeInBytes long,
-    properties map<string, string>, minReaderVersion int, minWriterVersion int,
-    tableFeatures array<string>
-"""
-_MERGED = """
-    num_affected_rows long, num_updated_rows long, num_deleted_rows long, num_inserted_rows long
-"""
 _UNSUPPORTED = """
     addFeatureSupport clone cloneAtTimestamp cloneAtVersion convertToDelta create createIfNotExists
     createOrReplace dropFeatureSupport generate optimize replace restoreToTimestamp restoreToVersion
@@ -71,11 +48,12 @@ class DeltaTable:
 
     @classmethod
     def forName(cls, sparkSession: SparkSession, tableOrViewName: str) -> Self:
-        """The table that is named as delta.`/path`."""
-        parts = name_parts(tableOrViewName)
-        if len(parts) != 2 or parts[0].lower() != "delta":
-            raise unsupported("Delta tables in the catalog", "Use DeltaTable.forPath.")
-        return cls.forPath(sparkSession, parts[1])
+        """The table of this name in the catalog, or one that is named as delta.`/path`."""
+        if not is_delta(entry := sparkSession._names.entry(name_parts(tableOrViewName))):
+            raise AnalysisException(
+                f"{entry.name} is not a Delta table.", "DELTA_MISSING_DELTA_TABLE"
+            )
+        return cls(sparkSession.table(tableOrViewName), entry.location)
 
     @classmethod
     def isDeltaTable(cls, sparkSession: SparkSession, identifier: PathLike) -> bool:
@@ -108,58 +86,15 @@ class DeltaTable:
 
     def history(self, limit: int | None = None) -> DataFrame:
         """A row for each commit, from the newest."""
-        commits = snapshot.commits(self._path, limit)
-        for commit in commits:
-            commit["timestamp"] = _instant(commit["timestamp"])
-            for key in ("operationParameters", "operationMetrics"):
-                commit[key] = {
-                    name: value if isinstance(value, str) else json.dumps(value)
-                    for name, value in (commit.get(key) or {}).items()
-                }
-        return self._session.createDataFrame(commits, _HISTORY)
+        return versions.history(self._session, self._path, limit)
 
     def detail(self) -> DataFrame:
         """One row that describes the table."""
-        now = snapshot.Snapshot(self._path)
-        about, protocol, sizes = now.metadata, now.protocol, now.files["size_bytes"].to_pylist()
-        last = snapshot.commits(self._path, 1)
-        row = {
-            "format": "delta",
-            "id": about.id,
-            "name": about.name,
-            "description": about.description,
-            "location": as_uri(self._path),
-            "createdAt": _instant(about.created_time),
-            "lastModified": _instant(last[0]["timestamp"]) if last else None,
-            "partitionColumns": now.partition_by,
-            "clusteringColumns": None if "clustering" in (protocol.writer_features or ()) else [],
-            "numFiles": len(sizes),
-            "sizeInBytes": sum(sizes),
-            "properties": now.properties,
-            "minReaderVersion": protocol.min_reader_version,
-            "minWriterVersion": protocol.min_writer_version,
-            "tableFeatures": protocol.writer_features,
-        }
-        return self._session.createDataFrame([row], _DETAIL)
+        return versions.detail(self._session, self._path)
 
     def vacuum(self, retentionHours: float | None = None) -> DataFrame:
         """Delete the files that no version of the last `retentionHours` (or week) needs."""
-        if retentionHours is not None and retentionHours < 0:
-            raise IllegalArgumentException("retentionHours cannot be negative.")
-        with snapshot.library(self._path) as deltalake:
-            try:
-                snapshot.opened(self._path).vacuum(
-                    None if retentionHours is None else math.ceil(retentionHours),
-                    dry_run=False,
-                    enforce_retention_duration=self._session.conf.flag(_RETENTION_CHECK, True),
-                    full=True,
-                )
-            except deltalake.exceptions.DeltaError as error:
-                if "retention" not in str(error).lower():
-                    raise
-                raise IllegalArgumentException(
-                    f"{error}. If nothing else uses the table, set {_RETENTION_CHECK}=false."
-                ) from None
+        versions.vacuum(self._session, self._path, retentionHours)
         return self._session.emptyDataFrame(T.StructType([]))
 
 
@@ -214,14 +149,13 @@ class DeltaMergeBuilder:
     def execute(self) -> DataFrame:
         """Run the merge as one commit, and give the numbers of rows that it affected."""
         table = self._table
-        counts = changing.merge(
+        return changing.merge(
             table._frame, table._path, self._source, self._on, self._whens, self._evolves
         )
-        return table._session.createDataFrame([(sum(counts), *counts)], _MERGED)
 
     def _when(
         self,
-        case: changing.Case,
+        case: Case,
         condition: Expression | None,
         values: Mapping[str, Column] | Literal["*"] | None,
     ) -> Self:
@@ -245,12 +179,6 @@ def _assignments(given: Assignments | None) -> dict[str, Column]:
     if not isinstance(given, Mapping):
         raise PySparkValueError("Give a dict from the names of columns to their new values.")
     return {name: _column(value) for name, value in given.items()}
-
-
-def _instant(milliseconds: int | None) -> datetime | None:
-    if milliseconds is None:
-        return None
-    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
 
 
 def _refusal(name: str) -> Any:

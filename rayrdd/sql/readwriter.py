@@ -80,7 +80,7 @@ class _Configured:
         self._given: dict[str, str] = {}
 
     def format(self, source: FormatName) -> Self:
-        """Name the format: "parquet" (the default), "csv", "json" or "text"."""
+        """Name the format, such as "parquet" (the default), "csv", "jdbc" or "delta"."""
         self._format = source
         return self
 
@@ -104,6 +104,10 @@ class _Configured:
         if isinstance(path, str | os.PathLike):
             return self._given | {"path": os.fspath(path)}
         return self._given | ({"paths": json.dumps([os.fspath(p) for p in path])} if path else {})
+
+    def _store(self, format: str | None) -> stores.Store | None:
+        name = format or self._format or self._session.conf.get("spark.sql.sources.default")
+        return stores.find(self._session, name)
 
     def _settle_format(self, format: str | None) -> str:
         self._format = settled_format(self._session, format or self._format)
@@ -145,7 +149,7 @@ class DataFrameReader(_Configured):
             path = _strings_of(path)
         if isinstance(path, RDD):
             return self._read_strings(self._settle_format(format), path)
-        if store := stores.find(self._session, format or self._format):
+        if store := self._store(format):
             return store.load(self._session, self._with_path(path), self._schema)
         format = self._settle_format(format)
         path = self._options.get("path") or [] if path is None else path
@@ -243,7 +247,14 @@ class DataFrameReader(_Configured):
 
     def table(self, tableName: str) -> "DataFrame":
         """The table or view of this name."""
-        return self._session.table(tableName)
+        if self._schema is not None:
+            raise AnalysisException("A table has a schema of its own. Read it without one.")
+        if not self._given:
+            return self._session.table(tableName)
+        parts = name_parts(tableName)
+        with self._session._looking_up() as lookup:
+            relation = lookup.table_with(parts, self._given)
+            return self._session._frame(relation.qualified(*lookup.qualifier(parts)))
 
     changes = Unsupported("Compare two versions of the table.", "reading a table's changes")
 
@@ -334,7 +345,7 @@ class DataFrameWriter(_Configured):
             self.partitionBy(partitionBy)
         if self._layout.bucket_by or self._layout.sort_by:
             raise AnalysisException("bucketBy and sortBy are for saveAsTable, not for plain files.")
-        if store := stores.find(self._session, format or self._format):
+        if store := self._store(format):
             writing = stores.Writing(self._mode, self._layout.partition_by)
             store.save(self._df, self._with_path(path), writing)
             return
@@ -375,8 +386,7 @@ class DataFrameWriter(_Configured):
             self.partitionBy(partitionBy)
         storage = Storage(format or self._format, self._given, layout=self._layout)
         with self._session._looking_up() as lookup:
-            table = lookup.names.qualified(name_parts(name))
-            creating.save(table, storage, self._df._relation, self._mode, lookup)
+            creating.save(name_parts(name), storage, self._df._relation, self._mode, lookup)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Add the rows to a table that exists, matching columns by position."""

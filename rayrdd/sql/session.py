@@ -280,9 +280,10 @@ class SparkSession:
     @contextlib.contextmanager
     def _looking_up(self) -> Iterator["Lookup"]:
         from rayrdd.sql.warehouse.lookup import Lookup
+        from rayrdd.sql.warehouse.names import Bindings
 
         with compiling(self._settings):
-            yield Lookup(self._names)
+            yield Lookup(self._names, Bindings.current())
 
     @contextlib.contextmanager
     def _analyzing(self) -> Iterator["Context"]:

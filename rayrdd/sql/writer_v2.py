@@ -57,23 +57,22 @@ class DataFrameWriterV2:
 
     def replace(self) -> None:
         """Make the table anew. It must exist."""
-        self._df.sparkSession._names.table(self._name)
-        self._save("overwrite")
+        self._df.sparkSession._names.entry(self._name)
+        self._save("replace")
 
     def createOrReplace(self) -> None:
         """Make the table, in place of any that exists."""
-        self._save("overwrite")
+        self._save("replace")
 
     def append(self) -> None:
         """Add the rows to the table."""
         self._insert(None)
 
     def overwrite(self, condition: ColumnOrName) -> None:
-        """Replace all the table's rows. The condition must be `lit(True)`."""
+        """Replace the rows that meet the condition, which is `lit(True)` unless in Delta."""
         node = as_column(condition)._node
-        if not (isinstance(node, syntax.Constant) and node.value is True):
-            raise unsupported("overwriting by a condition", "Use overwritePartitions.")
-        self._insert("static")
+        is_total = isinstance(node, syntax.Constant) and node.value is True
+        self._insert("static", None if is_total else node)
 
     def overwritePartitions(self) -> None:
         """Replace the partitions that the DataFrame has rows for."""
@@ -85,12 +84,13 @@ class DataFrameWriterV2:
 
     def _save(self, mode: str) -> None:
         with self._df.sparkSession._looking_up() as lookup:
-            name = lookup.names.qualified(self._name)
-            creating.save(name, self._storage, self._df._relation, mode, lookup)
+            creating.save(self._name, self._storage, self._df._relation, mode, lookup)
 
-    def _insert(self, overwrite: str | None) -> None:
+    def _insert(self, overwrite: str | None, where: syntax.Node | None = None) -> None:
         options = {**self._storage.options, "partitionOverwriteMode": overwrite or "static"}
-        destination = Destination(self._name, bool(overwrite), by_name=True, options=options)
+        destination = Destination(
+            self._name, bool(overwrite), by_name=True, options=options, where=where
+        )
         with self._df.sparkSession._looking_up() as lookup:
             inserting.insert(destination, self._df._relation, lookup)
 

@@ -20,9 +20,16 @@ _HIDDEN = "*********(redacted)"
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://((?:[^/]*@)?[^/?#]*)|(?=/))(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^:]*)(?::(\d{1,5}))?")
 _QUERY_TAG = re.compile(r"\+?query-[0-9a-f]{16}$")
-_SECRET_NAME = re.compile(r"secret|password|token|(access|account|private)[._]?key|\.sas\.", re.I)
-_URL_PASSWORD = re.compile(r"(://[^/:]*:)[^/]*@")
-_URL_QUERY = re.compile(r"(https?://[^?]*\?).*")
+_SECRET = r"(?:secret|passw(?:or)?d|pwd|token|(?:access|account|api|private)[._-]?key|\.sas\.)"
+_SECRET_NAME = re.compile(_SECRET, re.I)
+# Up to the last @, since a password may have been typed with a / that should be %2F.
+_URL_PASSWORD = re.compile(r"(://[^/:]*:)(?:[^/]*@|(?!\d+/).*@)", re.DOTALL)
+_SECRET_PARAMETER = re.compile(
+    rf"((?:{_SECRET}|signature|\bsig)[\w-]{{0,64}}=).*", re.I | re.DOTALL
+)
+_URL_QUERY = re.compile(r"(https?://[^?\s]*\?).*")
+_SECRET_AND_VALUE = re.compile(rf"""{_SECRET}[\w.-]{{0,64}}['"`]?\s*[='"]""", re.I)
+_LIST_OF_SETTINGS = re.compile(r"(?:options|properties)\b|\bset\b", re.I)
 _VARIABLES = {
     "AWS_ACCESS_KEY_ID": "fs.s3a.access.key",
     "AWS_SECRET_ACCESS_KEY": "fs.s3a.secret.key",
@@ -145,9 +152,20 @@ def redacted(key: str, value: str) -> str:
     return _HIDDEN if _SECRET_NAME.search(key) else masked(value)
 
 
+def recordable(key: str, value: str) -> str:
+    """A property's value, as a file may keep it. A URL keeps a query that names no secret."""
+    return _HIDDEN if _SECRET_NAME.search(key) else _without_passwords(value)
+
+
 def masked(text: str) -> str:
     """Any text, with the passwords and queries of its URLs blotted out."""
-    return _URL_QUERY.sub(rf"\1{_HIDDEN}", _URL_PASSWORD.sub(rf"\1{_HIDDEN}@", text))
+    return _URL_QUERY.sub(rf"\1{_HIDDEN}", _without_passwords(text))
+
+
+def may_hold_secret(sql: str) -> bool:
+    """It errs towards yes, since in a malformed statement nobody can tell where a value ends."""
+    is_in_list = _LIST_OF_SETTINGS.search(sql) and _SECRET_NAME.search(sql)
+    return bool(is_in_list or _SECRET_AND_VALUE.search(sql)) or masked(sql) != sql
 
 
 def scrubbed(message: str) -> str:
@@ -156,3 +174,7 @@ def scrubbed(message: str) -> str:
         if value and key.startswith(("fs.", "inherited ")) and _SECRET_NAME.search(key):
             message = message.replace(value.lstrip("?"), _HIDDEN)
     return message
+
+
+def _without_passwords(text: str) -> str:
+    return _SECRET_PARAMETER.sub(rf"\1{_HIDDEN}", _URL_PASSWORD.sub(rf"\1{_HIDDEN}@", text))

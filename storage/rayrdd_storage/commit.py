@@ -10,13 +10,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from rayrdd_storage import filesystems, journal, unfinished, upkeep
+from rayrdd_storage import filesystems, journal, turns, unfinished, upkeep
 from rayrdd_storage.access import Url
+from rayrdd_storage.errors import FormatError
 from rayrdd_storage.filesystems import is_local, open_file
+from rayrdd_storage.folders import has_delta_log
 from rayrdd_storage.paths import as_uri
 from rayrdd_storage.systems.base import Entry
 
 _SUCCESS = "_SUCCESS"
+_STAGING = ".rayrdd-staging-"
 
 
 class StagedFile(NamedTuple):
@@ -72,16 +75,30 @@ class StagedFolder:
         if is_local(self.target):
             self._claim_target(self._assemble(files)[0])
         else:
-            _refuse_existing(self.target)
-            self._send(files, [])
+            self._send(files, Existing.REFUSE)
         return [os.path.join(self.target, file.name) for file in files]
 
-    def _send(self, files: Sequence[StagedFile], retired: Sequence[Entry]) -> None:
+    def _send(self, files: Sequence[StagedFile], existing: Existing) -> None:
         """Commit to a remote target."""
         success = os.path.join(self.target, _SUCCESS)
         added = [(file.path, os.path.join(self.target, file.name)) for file in files]
-        unfinished.exchange(self.target, added, [one for one in retired if one.path != success])
-        open_file(success, "wb").close()
+        with turns.exclusive(self.target) as turn:
+            retired = [one for one in self._retired(files, existing) if one.path != success]
+            unfinished.exchange(self.target, added, retired, turn)
+            open_file(success, "wb").close()
+
+    def _retired(self, files: Sequence[StagedFile], existing: Existing) -> list[Entry]:
+        """What these files replace in a remote target."""
+        system = filesystems.system(self.target)
+        if existing is Existing.REFUSE and any(map(_is_content, system.children(self.target))):
+            raise _taken(self.target)
+        if existing in (Existing.REFUSE, Existing.KEEP):
+            return []
+        folders = {self.target}
+        if existing is Existing.REPLACE_PARTITIONS:
+            folders = {os.path.join(self.target, file.folder) for file in files}
+        found = (entry for folder in sorted(folders) for entry in system.descendants(folder, bool))
+        return [one for one in found if _is_content(one)]
 
     def _assemble(self, files: Sequence[StagedFile]) -> tuple[str, list[str]]:
         """The finished folder, still hidden, and the paths of `files` within it."""
@@ -142,8 +159,13 @@ class StagedTable(StagedFolder):
 
     def publish(self, files: Sequence[StagedFile]) -> None:
         """Make these attempts part of the target. If that fails, the target is as it was."""
+        if self.existing is not Existing.REPLACE and has_delta_log(self.target):
+            raise FormatError(
+                f"{self.target} is a Delta table, whose readers would not see plain files. Write "
+                'it with format("delta")'
+            )
         if not is_local(self.target):
-            self._send(files, self._retired(files))
+            self._send(files, self.existing)
             return
         whole, names = self._assemble(files)
         if self.existing is Existing.REPLACE_PARTITIONS:
@@ -173,19 +195,6 @@ class StagedTable(StagedFolder):
                 yield place, f"{self.staging}-replaced-{index}"
             yield new, place
 
-    def _retired(self, files: Sequence[StagedFile]) -> list[Entry]:
-        """What these files replace in a remote target."""
-        if self.existing is Existing.REFUSE:
-            _refuse_existing(self.target)
-        if self.existing in (Existing.REFUSE, Existing.KEEP):
-            return []
-        folders = {self.target}
-        if self.existing is Existing.REPLACE_PARTITIONS:
-            folders = {os.path.join(self.target, file.folder) for file in files}
-        system = filesystems.system(self.target)
-        found = (entry for folder in sorted(folders) for entry in system.descendants(folder, bool))
-        return [entry for entry in found if not entry.path.startswith(self.staging)]
-
 
 def is_taken(target: str) -> bool:
     if not is_local(target):
@@ -194,10 +203,15 @@ def is_taken(target: str) -> bool:
     return os.path.lexists(target)
 
 
+def _is_content(entry: Entry) -> bool:
+    """Whether it is anything but what a running write has put there for its own use."""
+    return not (turns.is_claim(entry) or f"/{_STAGING}" in entry.path)
+
+
 def _make_staging(target: str) -> str:
     is_root = not is_local(target) and not Url.parse(target).path
     folder = target if is_root else os.path.dirname(target)
-    staging = os.path.join(folder, f".rayrdd-staging-{uuid.uuid4().hex}")
+    staging = os.path.join(folder, f"{_STAGING}{uuid.uuid4().hex}")
     filesystems.system(staging).make_folder(staging)
     return staging
 

@@ -41,6 +41,12 @@ def existing(path: str) -> Entry:
     return entry
 
 
+def discard(path: str) -> None:
+    """Remove a file, if it is there."""
+    if info(path):
+        system(path).remove_file(path)
+
+
 def system(path: str) -> FileSystem:
     if is_local(path) or "://" not in path:
         return _LOCAL

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from rayrdd_storage import filesystems
 from rayrdd_storage.errors import FormatError
 from rayrdd_storage.paths import File, matches, resolve
 from rayrdd_storage.systems.base import Entry
 from rayrdd_storage.unfinished import CommittedView
 
 NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+DELTA_LOG = "_delta_log"
 _ESCAPED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
 
 Labels = tuple[tuple[str, str | None], ...]
@@ -26,6 +28,15 @@ class TableFile(NamedTuple):
 
 def folder_name(column: str, value: str | None) -> str:
     return f"{_escape(column)}={NULL_FOLDER if value is None else _escape(value)}"
+
+
+def partition_labels(name: str) -> Sequence[str | None]:
+    """The text of each value in a partition's name, such as `year=2024/month=5`."""
+    return [_value(step.partition("=")[2]) for step in name.split("/") if step]
+
+
+def has_delta_log(folder: str) -> bool:
+    return filesystems.info(os.path.join(folder, DELTA_LOG)) is not None
 
 
 def list_table(
@@ -46,6 +57,11 @@ def list_table(
     for root in (match for path in paths for match in matches(path, here, view)):
         if base and not f"{root.path}/".startswith(os.path.join(base, "")):
             raise FormatError(f"{root.path} does not lie under the basePath {base}")
+        if root.is_folder and has_delta_log(root.path):
+            raise FormatError(
+                f"{root.path} is a Delta table, whose files hold the rows of old versions too. "
+                'Read it with format("delta"), or choose the files with a glob'
+            )
         top = root.path if root.is_folder else os.path.dirname(root.path)
         for entry in view.contents(top, _is_visible, deep=True) if root.is_folder else [root]:
             if not entry.is_folder and wanted(entry):
@@ -72,9 +88,11 @@ def _steps(folder: str, top: str) -> list[str]:
 def _labels(folder: str, top: str, base: str) -> Labels:
     _refuse_plain_subfolder(folder, top)
     pairs = (step.split("=", 1) for step in _steps(folder, base) if "=" in step)
-    return tuple(
-        (unquote(name), None if value == NULL_FOLDER else unquote(value)) for name, value in pairs
-    )
+    return tuple((unquote(name), _value(value)) for name, value in pairs)
+
+
+def _value(text: str) -> str | None:
+    return None if text == NULL_FOLDER else unquote(text)
 
 
 def _refuse_plain_subfolder(folder: str, top: str) -> None:

@@ -2,7 +2,8 @@
 
 A remote commit cannot swap folders. It first stores a plan in its target, which names the files
 that it adds and those that it retires. Until an empty `.done` file joins the plan, readers pass
-over the added files; from then on, over the retired ones. The plan is removed last.
+over the added files; from then on, over the retired ones. The plan is removed last. Commits take
+`turns`, so a plan that a commit finds is a killed one's.
 """
 
 import json
@@ -12,15 +13,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from rayrdd_storage import filesystems, journal
-from rayrdd_storage.filesystems import is_local, open_file
+from rayrdd_storage import filesystems, journal, turns
+from rayrdd_storage.filesystems import discard, is_local, open_file
 from rayrdd_storage.systems.base import Entry
 
 _PREFIX = "_rayrdd-commit-"
 _PLAN, _DONE = ".plan", ".done"
 
 
-def exchange(target: str, added: Sequence[tuple[str, str]], retired: Sequence[Entry]) -> None:
+def exchange(
+    target: str, added: Sequence[tuple[str, str]], retired: Sequence[Entry], turn: turns.Turn
+) -> None:
     """Give staged files their paths under the remote `target`, and remove others, as one step."""
     system = filesystems.system(target)
     record = f"{target}/{_PREFIX}{uuid.uuid4().hex}"
@@ -33,23 +36,29 @@ def exchange(target: str, added: Sequence[tuple[str, str]], retired: Sequence[En
         with ThreadPoolExecutor(system.width) as pool:
             list(pool.map(act, arguments))
 
+    def place(move: tuple[str, str]) -> None:
+        turn.check()
+        system.place(*move)
+
     for folder in sorted({target, *map(os.path.dirname, new)}):
         system.make_folder(folder)
     with open_file(record + _PLAN, "wb") as file:
         names = [[path[len(target) :] for path in paths] for paths in (new, old)]
         file.write(json.dumps({"added": names[0], "retired": names[1]}).encode())
     try:
-        each(lambda move: system.place(*move), added)
+        each(place, added)
+        turn.check()
     except Exception:
-        each(_discard, new)
-        system.remove_file(record + _PLAN)
+        each(discard, new)
+        discard(record + _PLAN)
         raise
     open_file(record + _DONE, "wb").close()
-    each(_discard, {*old} - {*plans})
+    each(discard, {*old} - {*plans})
     for path in [*plans, record + _PLAN, record + _DONE]:
-        _discard(path)
+        discard(path)
     for entry in reversed(retired):
-        if entry.is_folder and not system.children(entry.path) and system.info(entry.path):
+        is_empty = entry.is_folder and not system.children(entry.path) and system.info(entry.path)
+        if is_empty and turn.is_held:
             system.remove_folder(entry.path)
 
 
@@ -123,6 +132,8 @@ class CommittedView:
             self._visit(os.path.dirname(folder))
 
     def _read_plans(self, entries: Sequence[Entry]) -> None:
+        for claim in filter(turns.is_claim, entries):
+            self._withheld = os.path.dirname(claim.path)
         records = {entry.path for entry in entries if _is_record(entry.path)}
         for path in (one for one in records if one.endswith(_PLAN)):
             try:
@@ -149,8 +160,3 @@ def _upwards(path: str) -> Iterator[str]:
 
 def _is_record(path: str) -> bool:
     return os.path.basename(path).startswith(_PREFIX)
-
-
-def _discard(path: str) -> None:
-    if filesystems.info(path):
-        filesystems.system(path).remove_file(path)

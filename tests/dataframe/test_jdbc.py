@@ -271,6 +271,11 @@ def test_a_temporary_view_in_sql(spark, db):
     options = f"url '{db.url}', dbtable 't'"
     spark.sql(f"CREATE TEMPORARY VIEW v USING org.apache.spark.sql.jdbc OPTIONS ({options})")
     assert rows(spark.sql("SELECT sum(id) FROM v")) == [(3,)]
+    spark.sql("CACHE TABLE v")
+    spark.sql("INSERT OVERWRITE v SELECT * FROM v WHERE id = 2")
+    spark.sql("INSERT INTO v (id) VALUES (7), (NULL)")
+    assert rows(spark.sql("SELECT sum(id), count(*) FROM v")) == [(9, 3)]
+    spark.sql("DROP VIEW v")
 
 
 def test_save_modes(spark, db):

@@ -263,7 +263,7 @@ def test_other_mistakes_have_their_own_condition(text: str, condition: str) -> N
 @pytest.mark.parametrize(
     ("text", "feature"),
     [
-        ("select * from t version as of 1", "VERSION AS OF"),
+        ("select * from range(1) version as of 1", "VERSION AS OF"),
         ("create index i on t (a)", "CREATE INDEX"),
         ("show grants", "SHOW GRANTS"),
     ],

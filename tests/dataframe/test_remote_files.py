@@ -1,4 +1,5 @@
 import gzip
+import threading
 import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ import remote_servers
 from rayrdd import SparkFiles
 from rayrdd.errors import AnalysisException, PySparkException, PySparkNotImplementedError
 from rayrdd.sql import SparkSession
+from rayrdd_storage import turns
 from rayrdd_storage.systems.arrow import ObjectStore
 from remote_servers import ACCESS_KEY, QUOTED_PASSWORD, SECRET_KEY
 
@@ -141,7 +143,7 @@ def test_an_interrupted_commit_shows_the_old_rows_or_the_new(spark, s3, bucket, 
         df.write.parquet(bucket, "overwrite", "k")
 
     def interrupted(*arguments, real=getattr(ObjectStore, step)):  # noqa: B008
-        if step == "place":
+        if step == "place" or "k=" not in arguments[-1]:
             real(*arguments)
         if "k=1" in arguments[-1]:
             raise KeyboardInterrupt
@@ -163,6 +165,68 @@ def test_appends_at_once(spark, root):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda n: spark.range(n, n + 1, 1, 1).write.json(root, "append"), range(3)))
     assert rows(spark.read.json(root)) == [(0,), (1,), (2,)]
+
+
+def write_pairs(spark, path, mode, *values):
+    spark.createDataFrame(values, "n int, k int").coalesce(1).write.json(
+        path, mode, partitionBy="k"
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "left"),
+    [
+        ("append", "overwrite", [3, 4]),
+        ("overwrite", "overwrite", [3, 4]),
+        ("error", "error", [1, 2]),
+    ],
+)
+def test_a_commit_waits_for_one_that_is_half_done(spark, bucket, monkeypatch, first, second, left):
+    """The second job starts first, so it has found no target yet."""
+    arrived, half_done, met = threading.Event(), threading.Event(), threading.Event()
+
+    def children(self, folder, real=ObjectStore.children):
+        found = real(self, folder)
+        if sum(map(turns.is_claim, found)) > 1:
+            met.set()
+        return found
+
+    def place(self, source, destination, real=ObjectStore.place):
+        if "k=2" in destination:
+            half_done.set()
+            assert met.wait(60)
+        real(self, source, destination)
+
+    def make_folder(self, folder):
+        if folder == bucket and not arrived.is_set():
+            arrived.set()
+            assert half_done.wait(60)
+
+    for patch in children, place, make_folder:
+        monkeypatch.setattr(ObjectStore, patch.__name__, patch)
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(write_pairs, spark, bucket, second, (3, 3), (4, 4))
+        assert arrived.wait(60)
+        write_pairs(spark, bucket, first, (1, 1), (2, 2))
+        assert ("already exists" in str(later.exception())) == (second == "error")
+    assert [n for n, _ in rows(spark.read.json(bucket))] == left
+
+
+def test_overwrites_at_once_leave_the_rows_of_one(spark, root):
+    versions = [[(n, n), (n, 9)] for n in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda one: write_pairs(spark, root, "overwrite", *one), versions))
+    assert rows(spark.read.json(root)) in versions
+
+
+def test_a_stalled_commit_fails_and_a_killed_one_is_outwaited(spark, s3, bucket, monkeypatch):
+    s3[1].open_output_stream(f"{bucket[6:]}/_rayrdd-turn-killed").close()
+    with pytest.raises(AnalysisException, match="has not finished"):
+        spark.read.json(bucket, "n int")
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 0)
+    with pytest.raises(TimeoutError, match="Nothing was written"):
+        write_pairs(spark, bucket, "append", (1, 1))
+    assert keys(s3, bucket) == []
 
 
 def test_a_table_with_a_remote_location(spark, bucket):
@@ -205,6 +269,42 @@ def test_secrets_are_shown_nowhere(spark, ftp, capfd):
         shown.append(traceback.format_exception(raised.value))
     assert "ftp://ann@127.0.0.1" in shown[0][0]
     assert not [secret for secret in ("ss,w", SECRET_KEY, ACCESS_KEY) if secret in str(shown)]
+
+
+def test_secrets_in_sql_are_neither_shown_nor_stored(spark, ftp, tmp_path):
+    spark.range(2).write.parquet(path := f"{ftp}/in sql")
+    notes = "('db.password' = 'hush', 'from' = 'jdbc:mysql://db/a?password=hush', 'see' = 'http://a/?b')"
+    shown = []
+    for statement in (
+        f"CREATE VIEW v TBLPROPERTIES {notes} AS SELECT id FROM parquet.`{path}` WHERE id > 0",
+        f"CREATE FUNCTION f() RETURN SELECT max(id) FROM parquet.`{path}`",
+        f"CREATE TABLE t USING parquet OPTIONS (basePath '{path}', token 'hush') LOCATION '{path}'",
+        f"ALTER TABLE t SET TBLPROPERTIES {notes}",
+        f"CREATE DATABASE d WITH DBPROPERTIES {notes}",
+        "SET source = jdbc:postgresql://db/shop?user=ann&password=hush",
+        "SET other = mongodb://ann:a/hush@db/shop",
+        *(f"DESCRIBE {one}" for one in ("EXTENDED v", "EXTENDED t", "FUNCTION EXTENDED f")),
+        *(f"SHOW {one}" for one in ("CREATE TABLE v", "CREATE TABLE t", "TBLPROPERTIES t")),
+        "DESCRIBE DATABASE EXTENDED d",
+    ):
+        shown.append(spark.sql(statement).collect())
+    assert rows(spark.sql("SELECT v.id, t.id, f() FROM v JOIN t ON v.id = t.id")) == [(1, 1, 1)]
+    assert spark.catalog.getTableProperties("t")["see"] == "http://a/?b"
+    for mistake in (
+        "CREATE TEMP VIEW j USING jdbc OPTIONS (password 'hush' user 'ann')",
+        "CREATE TEMP VIEW j USING jdbc OPTIONS (password hush)",
+        "CREATE TEMP VIEW j USING jdbc OPTIONS ('password' = 'it's hush')",
+        "CREATE TEMP VIEW j USING jdbc OPTIONS (url 'jdbc:mysql://db/a?pwd=hush)",
+        "CREATE TABLE j USING jdbc OPTIONS (url 'jdbc:mysql://ann:hush@db/a')",
+        f"SELECT * FROM parquet.`{path}` WHERE",
+        f"DROP TABLE parquet.`{path}`",
+        f"CREATE TABLE default.`{path}` (n INT)",
+    ):
+        with pytest.raises(PySparkException) as raised:
+            spark.sql(mistake)
+        shown.append(traceback.format_exception(raised.value))
+    shown.append((tmp_path / "warehouse/.rayrdd/catalog.json").read_text())
+    assert not [one for one in shown if "ss,w" in str(one) or "hush" in str(one)]
 
 
 @pytest.mark.parametrize("kind", ["ranged", "whole", "unsized"])

@@ -373,7 +373,7 @@ MISTAKES = {
     "create table u (a int, A int)": "COLUMN_ALREADY_EXISTS",
     "create table u (a int) partitioned by (b)": "COLUMN_NOT_DEFINED_IN_TABLE",
     "create table u (a int default 'x')": "INVALID_DEFAULT_VALUE.DATA_TYPE",
-    "create table u (a int) using delta": "NOT_IMPLEMENTED",
+    "create table u (a int) using jdbc": "NOT_IMPLEMENTED",
     "insert into t values (1)": "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS",
     "insert into t values ('1', 1)": "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
     "insert into t values (1, 1000)": "CAST_OVERFLOW_IN_TABLE_INSERT",

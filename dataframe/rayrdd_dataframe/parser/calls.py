@@ -173,10 +173,10 @@ class CallParser(Cursor):
         if self.at_subquery():
             query = self.subquery()
         elif self.accept("("):
-            query = queries.Table(self.dotted_name())
+            query = queries.Table(self.table_name())
             self.expect(")")
         else:
-            query = queries.Table(self.dotted_name())
+            query = queries.Table(self.table_name())
         if self.accept("WITH", "SINGLE", "PARTITION"):
             keys: tuple[Node, ...] = ()
         elif self.accept("PARTITION", "BY") or self.accept("DISTRIBUTE BY"):

@@ -6,9 +6,10 @@ from typing import Any, NoReturn, TypeVar
 
 from rayrdd_dataframe import commands, syntax
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.errors import AnalysisException, UnsupportedOperationException, unsupported
+from rayrdd_dataframe.errors import AnalysisException, unsupported
 from rayrdd_dataframe.parser.cursor import END, NUMBER, STRING, is_name
 from rayrdd_dataframe.parser.dialect import QueryParser
+from rayrdd_storage.access import without_secrets
 
 Read = TypeVar("Read")
 Evaluate = Callable[[syntax.Node], str]
@@ -36,10 +37,14 @@ class ClauseParser(QueryParser):
         return self.accept("IF", "NOT", "EXISTS")
 
     def spelled(self, read: Callable[[], object]) -> str:
-        """The text that `read` steps over."""
-        first = self._curr
+        """The text that `read` steps over. It may be stored, so tables' URLs lose secrets."""
+        done, pieces = self._curr.start, []
         read()
-        return self.text[first.start : self._prev.end + 1]
+        for token in self.table_tokens:
+            if token.start >= done and (name := without_secrets(token.text)) != token.text:
+                pieces += [self.text[done : token.start], syntax.quoted(name)]
+                done = token.end + 1
+        return "".join([*pieces, self.text[done : self._prev.end + 1]])
 
     def at_text(self) -> bool:
         return self.peek() in (STRING, ":", "?")
@@ -153,14 +158,8 @@ class ClauseParser(QueryParser):
 
     def refuse(self, feature: str) -> NoReturn:
         """For what Spark, too, allows only in formats such as Delta."""
-        kind = (
-            UnsupportedOperationException if feature in ("UPDATE", "MERGE") else AnalysisException
-        )
-        changes_rows = feature in ("UPDATE", "DELETE", "MERGE")
-        hint = " For a Delta table, use DeltaTable rather than SQL." if changes_rows else ""
-        raise kind(
-            f"A table of plain files does not support {feature}.{hint}",
-            "UNSUPPORTED_FEATURE.TABLE_OPERATION",
+        raise AnalysisException(
+            f"rayrdd's tables do not support {feature}.", "UNSUPPORTED_FEATURE.TABLE_OPERATION"
         )
 
     def _property(self) -> tuple[str, str]:
@@ -169,7 +168,7 @@ class ClauseParser(QueryParser):
         if self.at_text():
             return key, self.given_text()
         if self.peek() not in (NUMBER, "-", "TRUE", "FALSE"):
-            self.expected(f"a value for {key}")
+            self.expected("a value")
         return key, self.spelled(self.operand).lower()
 
     def _storage_clause(self, columns: list[T.StructField]) -> dict[str, Any]:

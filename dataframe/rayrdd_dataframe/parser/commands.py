@@ -6,6 +6,7 @@ from collections.abc import Callable
 from rayrdd_dataframe import commands
 from rayrdd_dataframe.commands import Command, Parts, Statement
 from rayrdd_dataframe.errors import ParseException, unsupported
+from rayrdd_dataframe.parser.changes import ChangeParser
 from rayrdd_dataframe.parser.clauses import DATABASE_WORDS, Evaluate
 from rayrdd_dataframe.parser.cursor import END, STRING, is_name
 from rayrdd_dataframe.parser.definitions import DefinitionParser
@@ -41,14 +42,14 @@ def setting_statement(text: str) -> Command | None:
     )
 
 
-class StatementParser(DefinitionParser, InsertParser):
+class StatementParser(DefinitionParser, InsertParser, ChangeParser):
     def statement(self) -> Statement:
         if self.peek() == END:
             raise self.error("the statement is empty", None, "PARSE_EMPTY_STATEMENT")
         if self.peek() in ("INSERT", "WITH", "FROM") and self.insert_positions():
             return self.insert()
-        if self.peek() in ("UPDATE", "DELETE", "MERGE", "REPLACE"):
-            self.refuse(self.peek())
+        if self.peek() == "REPLACE":
+            self.refuse("REPLACE TABLE")
         if self.peek() == "INSERT":
             self.take()
             self.expected("INTO or OVERWRITE")
@@ -60,11 +61,13 @@ class StatementParser(DefinitionParser, InsertParser):
             "COMMENT": self.comment_on,
             "CREATE": self.create,
             "DECLARE": self._declare,
+            "DELETE": self.delete,
             "DESC": self._describe,
             "DESCRIBE": self._describe,
             "DROP": self.drop,
             "EXECUTE": self._execute,
             "EXPLAIN": self._explain,
+            "MERGE": self.merge,
             "MSCK": self._msck,
             "REFRESH": self._refresh,
             "REPAIR": self._repair,
@@ -72,7 +75,9 @@ class StatementParser(DefinitionParser, InsertParser):
             "SHOW": self._show,
             "TRUNCATE": self._truncate,
             "UNCACHE": self._uncache,
+            "UPDATE": self.update,
             "USE": self._use,
+            "VACUUM": self.vacuum,
         }
         return readers[self.take()]() if self.peek() in readers else self.query()
 
@@ -247,6 +252,8 @@ class StatementParser(DefinitionParser, InsertParser):
 
     def _describe(self) -> Command:
         has_more = self.peek(1) not in (END, ".")
+        if has_more and self.peek() in ("HISTORY", "DETAIL") and self.peek(1) != "PARTITION":
+            return self.describe_log()
         if has_more and self.accept("FUNCTION"):
             extended = self.accept("EXTENDED")
             if is_name(self.peek()):

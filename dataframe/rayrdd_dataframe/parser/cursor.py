@@ -11,6 +11,7 @@ from rayrdd_dataframe.parser import literals
 from rayrdd_dataframe.parser.tokens import DIALECT, syntax_error, tokenize
 from rayrdd_dataframe.queries import Query
 from rayrdd_dataframe.syntax import Node
+from rayrdd_storage.access import may_hold_secret
 
 T = TypeVar("T")
 
@@ -48,6 +49,8 @@ class Cursor(SparkParser):
             raise unsupported("SQL pipe syntax")
         self.closing = self._pair_parentheses()
         self.depth = 0
+        #: The last token of each table's name that has been read. It may be a URL.
+        self.table_tokens: list[Token] = []
 
     def value(self) -> Node:
         """An expression."""
@@ -107,6 +110,11 @@ class Cursor(SparkParser):
             parts.append(self.name())
         return tuple(parts)
 
+    def table_name(self) -> tuple[str, ...]:
+        parts = self.dotted_name()
+        self.table_tokens.append(self._prev)
+        return parts
+
     def string(self) -> str:
         """Adjacent strings are one. Those that touch hold a doubled quote between them."""
         if self.peek() != STRING:
@@ -153,6 +161,8 @@ class Cursor(SparkParser):
 
     def expected(self, wanted: str) -> NoReturn:
         token = self._curr
+        if token and may_hold_secret(self.text):
+            raise self.error(f"expected {wanted}")
         found = self.text[token.start : token.end + 1][:40]
         raise self.error(f"expected {wanted} but found {repr(found) if token else 'the end'}")
 

@@ -62,9 +62,7 @@ class DefinitionParser(ClauseParser):
             return self._view(commands.CreateView(name, "", (), *flags))
         if is_temporary:
             raise self.error("a temporary table needs USING; try CREATE TEMPORARY VIEW")
-        if replaces:
-            self.refuse("REPLACE TABLE")
-        return self._table_definition(name, if_not_exists, is_external)
+        return replace(self._table_definition(name, if_not_exists, is_external), replace=replaces)
 
     def drop(self) -> Command:
         is_temporary = bool(self.accept_any("TEMPORARY", "TEMP"))

@@ -13,7 +13,7 @@ from rayrdd_dataframe.parser.literals import LiteralError
 from rayrdd_dataframe.parser.reshaping import ReshapingParser
 from rayrdd_dataframe.parser.translate import CLAUSE_ORDER, Finished, translate_query
 from rayrdd_dataframe.parser.windows import Window, read_order, read_window, write_out
-from rayrdd_dataframe.queries import Query
+from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF, Query
 from rayrdd_dataframe.syntax import Call, Node
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ _OTHER_STATEMENTS = {
     *("DECLARE", "DELETE", "DESC", "DESCRIBE", "DROP", "EXECUTE", "GRANT", "INSERT", "LIST"),
     *("LOAD", "MERGE", "MSCK", "REFRESH", "REPAIR", "REPLACE", "RESET", "REVOKE", "SET", "SHOW"),
     *("TRUNCATE", "UNCACHE", "UPDATE", "USE"),
+    *("CONVERT", "FSCK", "GENERATE", "OPTIMIZE", "REORG", "RESTORE", "VACUUM"),
 }
 _CLAUSES: dict[str, tuple[str, Callable[["QueryParser"], object]]] = {
     "WHERE": ("where", lambda parser: parser.value()),
@@ -36,6 +37,10 @@ _CLAUSES: dict[str, tuple[str, Callable[["QueryParser"], object]]] = {
     "SORT BY": ("sort", lambda parser: parser.separated(lambda: read_order(parser))),
     "LIMIT": ("limit", lambda parser: None if parser.accept("ALL") else parser.value()),
     "OFFSET": ("offset", lambda parser: parser.value()),
+}
+_MOMENTS = {
+    **dict.fromkeys(("VERSION", "SYSTEM_VERSION"), VERSION_AS_OF),
+    **dict.fromkeys(("TIMESTAMP", "SYSTEM_TIME"), TIMESTAMP_AS_OF),
 }
 _NOT_TABLE_ALIASES = {
     *_CLAUSES,
@@ -179,12 +184,20 @@ class QueryParser(ReshapingParser):
         table = super()._parse_table_parts(*args, **kwargs)
         if table and self.peek() == "*":
             self.expected("an alias or a clause")
+        if table:
+            self.table_tokens.append(self._prev)
         return table
 
     def _parse_table_part(self, schema: bool = False) -> exp.Expr | None:
         if self.peek() in ("WHERE", "SELECT", "JOIN", "ON") or not is_name(self.peek()):
             self.expected("a table")
         return self._parse_function() or exp.Identifier(this=self.name())
+
+    def _parse_version(self) -> Any:
+        for word, option in _MOMENTS.items():
+            if self.accept(word, "AS", "OF") or self.accept("FOR", word, "AS", "OF"):
+                return Finished(this=((option, self.value()),))
+        return None
 
     def _parse_table_alias(self, alias_tokens: object = None) -> exp.TableAlias | None:
         # sqlglot takes strings for aliases, and lets AS stand with nothing after it.

@@ -67,10 +67,18 @@ class InsertParser(ClauseParser):
         has_options = self.peek() == "WITH" and self.peek(1) == "(" and self.accept("WITH")
         options = self.properties() if has_options else {}
         partition, if_not_exists = self.partition(), self.if_not_exists()
+        where = self.value() if not overwrite and self.accept("REPLACE", "WHERE") else None
         if self.peek() == "REPLACE":
             self.refuse("INSERT ... REPLACE")
         by_name = self.accept("BY", "NAME")
         columns = self.names() if self.peek() == "(" and not self.at_subquery() else ()
         return commands.Destination(
-            name, overwrite, partition, columns, by_name, if_not_exists, options
+            name,
+            overwrite or bool(where),
+            partition,
+            columns,
+            by_name,
+            if_not_exists,
+            options,
+            where,
         )

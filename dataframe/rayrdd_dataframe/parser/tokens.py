@@ -8,6 +8,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from rayrdd_dataframe.errors import ParseException
 from rayrdd_dataframe.parser.literals import NUMBER
+from rayrdd_storage.access import may_hold_secret
 
 _CLAUSE_KEYWORDS = {
     *("SELECT", "ALL", "DISTINCT", "AS", "FROM", "WHERE", "HAVING", "QUALIFY", "WINDOW", "/*+"),
@@ -86,9 +87,10 @@ def syntax_error(
     line = text.count("\n", 0, position) + 1
     shown_from = max(line_start, position - _EXCERPT_REACH)
     excerpt = text[shown_from : position + _EXCERPT_REACH].partition("\n")[0].replace("\t", " ")
+    pointer = f"{excerpt}\n{' ' * (position - shown_from)}^"
     return ParseException(
         f"Syntax error at line {line}, column {position - line_start + 1}: {reason}.\n"
-        f"{excerpt}\n{' ' * (position - shown_from)}^",
+        + ("The text is not shown, as it may hold a secret." if may_hold_secret(text) else pointer),
         condition,
     )
 

@@ -9,7 +9,7 @@ from rayrdd_dataframe import queries
 from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.parser.windows import Window, write_out
 from rayrdd_dataframe.queries import Arrangement, Grouping, JoinKind, Query, SetOperator
-from rayrdd_dataframe.syntax import Alias, Call, Node, Order, Star
+from rayrdd_dataframe.syntax import Alias, Call, Name, Node, Order, Star
 
 CLAUSE_ORDER = (
     *("where", "group", "having", "qualify"),
@@ -32,7 +32,7 @@ _FEATURE_NAMES = {
     "by_name": "UNION BY NAME",
     "laterals": "LATERAL VIEW without FROM",
     "on": "DISTINCT ON",
-    "version": "VERSION AS OF and TIMESTAMP AS OF",
+    "version": "VERSION AS OF and TIMESTAMP AS OF after anything but a table's name",
 }
 
 
@@ -87,7 +87,11 @@ def _core(tree: exp.Expr, parts: _Parts) -> Query:
             return queries.TableFunction(parts.finished("this"))
         case exp.Table(this=exp.Identifier() | exp.Dot()):
             pieces = (parts.take(key) for key in ("catalog", "db", "this"))
-            return queries.Table(tuple(_name(piece) for piece in pieces if piece))
+            name = tuple(_name(piece) for piece in pieces if piece)
+            if moment := parts.finished("version"):
+                past = Call(moment[0], (Name(name), moment[1]))
+                return queries.Aliased(queries.TableFunction(past), name[-1])
+            return queries.Table(name)
         case exp.Subquery() | exp.Lateral() | exp.Table():
             return translate_query(parts.take("this"))
         case exp.Values():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 from rayrdd_dataframe import types as T
 
 if TYPE_CHECKING:
+    from rayrdd.sql.column import Column
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.session import SparkSession
 
@@ -17,6 +18,8 @@ class Writing(NamedTuple):
     #: "error", "ignore", "append" or "overwrite".
     mode: str
     partition_by: Sequence[str]
+    #: The rows that an overwrite of a Delta table replaces, if not all.
+    where: "Column | None" = None
 
 
 class Store(Protocol):

@@ -23,6 +23,7 @@ from rayrdd.errors import (
 from rayrdd.sql import datasource as api
 from rayrdd.sql.io.formats import ENCODERS
 from rayrdd.sql.stores import Writing
+from rayrdd.sql.tables import Unmeasured
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.char_columns import as_queried
 from rayrdd_dataframe.data.arrow_values import import_column
@@ -46,7 +47,6 @@ _PUSHDOWN = "spark.sql.python.filterPushdown.enabled"
 _BATCH_ROWS = 10_000
 # Too many to broadcast: asking the reader would make it plan before it has seen the filters.
 _GUESSED_ROWS = 4_000_000
-_GUESSED_BYTES_PER_VALUE = 16
 _COMPARISONS = {
     "=": api.EqualTo,
     "!=": api.EqualTo,
@@ -126,7 +126,7 @@ class PythonStore:
 
 
 @dataclass(eq=False)
-class _Reading(NarrowingSource, BatchSource):
+class _Reading(Unmeasured, NarrowingSource):
     session: "SparkSession"
     source: api.DataSource
     schema: T.StructType
@@ -140,10 +140,6 @@ class _Reading(NarrowingSource, BatchSource):
     @property
     def rows(self) -> float:
         return _GUESSED_ROWS
-
-    @property
-    def size(self) -> float:
-        return self.rows * len(self.schema) * _GUESSED_BYTES_PER_VALUE
 
     @property
     def partitions(self) -> int:

@@ -8,6 +8,7 @@ from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.listing import file_errors, position
 from rayrdd.sql.warehouse import caching, creating, views
 from rayrdd.sql.warehouse.databases import changed, located
+from rayrdd.sql.warehouse.delta_tables import is_delta
 from rayrdd.sql.warehouse.dispatch import carry_out
 from rayrdd.sql.warehouse.entries import Backfill, Name, Table, View
 from rayrdd.sql.warehouse.lookup import Lookup
@@ -106,6 +107,8 @@ def _alter_properties(command: commands.AlterProperties, lookup: Lookup) -> None
             f"{found.name} is temporary, and has no properties.", "EXPECT_PERMANENT_VIEW_NOT_TEMP"
         )
     changes = dict(command.properties)
+    if changes.keys() - {commands.COMMENT} and is_delta(found):
+        raise unsupported("changing the properties of a Delta table")
     with lookup.names.store.changing() as databases:
         entry: Table | View | None = databases.entry(found.name)
         if entry is None:

@@ -19,7 +19,7 @@ _MICROSECONDS_PER_MINUTE = 60_000_000
 def _set(command: commands.Set, lookup: Lookup) -> Relation:
     conf, key = lookup.session.conf, command.key
     if command.is_verbose:
-        rows = [(name, conf.get(name), "", "") for name in conf._known()]
+        rows = [(name, redacted(name, str(conf.get(name))), "", "") for name in conf._known()]
         return answer(lookup, "key, value, meaning, `Since version`", rows)
     if key is None:
         return answer(

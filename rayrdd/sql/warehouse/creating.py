@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rayrdd.errors import AnalysisException, SparkRuntimeException
+from rayrdd.sql import stores
 from rayrdd.sql.io.files import nothing_to_infer_from
 from rayrdd.sql.io.formats import (
     as_options,
@@ -15,7 +16,7 @@ from rayrdd.sql.io.formats import (
 )
 from rayrdd.sql.io.listing import Listing, file_errors, position
 from rayrdd.sql.io.writing import Partitioning
-from rayrdd.sql.warehouse import caching, inserting, partitions
+from rayrdd.sql.warehouse import caching, delta_tables, inserting, partitions
 from rayrdd.sql.warehouse.databases import located
 from rayrdd.sql.warehouse.dispatch import carry_out
 from rayrdd.sql.warehouse.entries import Name, Table
@@ -29,7 +30,8 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.assignment import Assignment
 from rayrdd_dataframe.analyzer.char_columns import as_declared
 from rayrdd_dataframe.analyzer.relation import Relation
-from rayrdd_dataframe.commands import Layout, Storage
+from rayrdd_dataframe.commands import DELTA, Layout, Parts, Storage
+from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Literal
 from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.casts import cast
@@ -46,14 +48,22 @@ def _create(command: commands.CreateTable, lookup: Lookup) -> None:
     name = lookup.names.qualified(command.name)
     if command.if_not_exists and store.read().entry(name):
         return
-    check_free(store.read(), name)
-    if command.query:
-        mode = "ignore" if command.if_not_exists else "error"
-        save(name, storage, lookup.query(command.query), mode, lookup)
-        return
     columns = command.columns
     if command.like:
         storage, columns = _like(command.like, storage, lookup)
+    mode = "replace" if command.replace else "ignore" if command.if_not_exists else "error"
+    if _is_for_delta(command.name, storage, lookup):
+        contents = lookup.query(command.query) if command.query else columns
+        _save_delta(command.name, storage, contents, mode, lookup)
+        return
+    if command.replace:
+        raise AnalysisException(
+            "REPLACE TABLE needs USING delta.", "UNSUPPORTED_FEATURE.TABLE_OPERATION"
+        )
+    check_free(store.read(), name)
+    if command.query:
+        save(command.name, storage, lookup.query(command.query), mode, lookup)
+        return
     table = described(name, storage, columns, lookup)
     with store.changing() as databases:
         if not (command.if_not_exists and databases.entry(name)):
@@ -86,12 +96,17 @@ def described(name: Name, storage: Storage, columns: T.StructType | None, lookup
     return table
 
 
-def save(name: Name, storage: Storage, rows: Relation, mode: str, lookup: Lookup) -> None:
+def save(parts: Parts, storage: Storage, rows: Relation, mode: str, lookup: Lookup) -> None:
     """Make a table of `rows`. It appears, or replaces an old one, only once it is whole.
 
-    `mode` is "error", "ignore", "append" or "overwrite".
+    `mode` is "error", "ignore", "append", "overwrite" or "replace". The last two differ only
+    for a Delta table, whose definition an overwrite keeps.
     """
-    names = lookup.names
+    if _is_for_delta(parts, storage, lookup):
+        _save_delta(parts, storage, rows, mode, lookup)
+        return
+    names, mode = lookup.names, "overwrite" if mode == "replace" else mode
+    name = names.qualified(parts)
     check_name(name.name)
     with names.store.locked(shared=True):
         old = names.store.read().entry(name)
@@ -179,6 +194,63 @@ def spelled(schema: T.StructType, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(own[name.lower()] for name in names)
 
 
+def _is_for_delta(parts: Parts, storage: Storage, lookup: Lookup) -> bool:
+    """With no format named, a Delta table stays one."""
+    if not storage.format and (
+        delta_tables.at_path(parts) or delta_tables.is_delta(lookup.names.find(parts))
+    ):
+        return True
+    return _format(storage, lookup) == DELTA
+
+
+def _save_delta(
+    parts: Parts,
+    storage: Storage,
+    contents: Relation | T.StructType | None,
+    mode: str,
+    lookup: Lookup,
+) -> None:
+    """The catalog hears of a new table only once its log exists."""
+    from rayrdd.sql.stores.delta import saving
+    from rayrdd.sql.stores.delta.snapshot import location
+
+    store, name = lookup.names.store, lookup.names.qualified(parts)
+    old = store.read().entry(name)
+    if old and mode == "ignore":
+        return
+    if old and mode == "error":
+        check_free(store.read(), name)
+    if old and not delta_tables.is_delta(old):
+        raise AnalysisException(f"{name} is not a Delta table. Drop it first.")
+    if known := old or delta_tables.at_path(parts):
+        path = as_options(storage.options).get("path") or storage.location
+        home = store.read()[name.database].location if old else os.getcwd()
+        if path and located(path, home) != known.location:
+            raise AnalysisException(f"{known.name} has another location than the one given.")
+        saving.save_table(lookup.session, known.location, storage, contents, mode)
+        return
+    check_free(store.read(), name)
+    table = _placed(name, storage, lookup)
+    if table.is_managed:
+        _check_vacant(store.read(), table)
+    saving.save_table(lookup.session, location(table.location), storage, contents, mode)
+    with store.changing() as databases:
+        check_free(databases, name)
+        databases.put(replace(table, options={}, layout=Layout(), properties={}))
+
+
+def _format(storage: Storage, lookup: Lookup) -> str:
+    name = str(storage.format or lookup.session.conf.get("spark.sql.sources.default")).lower()
+    if name == DELTA:
+        return name
+    if stores.find(lookup.session, name):
+        raise unsupported(
+            f"tables of the format {name} in the catalog",
+            f"Use CREATE TEMPORARY VIEW ... USING {name}, which stores no password.",
+        )
+    return settled_format(lookup.session, name)
+
+
 def _placed(name: Name, storage: Storage, lookup: Lookup) -> Table:
     """A table that has no columns yet."""
     home = lookup.names.store.read()[name.database].location if name.database else os.getcwd()
@@ -189,7 +261,7 @@ def _placed(name: Name, storage: Storage, lookup: Lookup) -> Table:
     return Table(
         name=name,
         schema=T.StructType(),
-        format=settled_format(lookup.session, storage.format),
+        format=_format(storage, lookup),
         location=located(path or name.name, home),
         is_managed=not path,
         options={key: value for key, value in storage.options.items() if key.lower() != "path"},
@@ -232,7 +304,7 @@ def _listing(table: Table, columns: T.StructType | None, lookup: Lookup) -> List
             return None
 
 
-def _like(parts: commands.Parts, own: Storage, lookup: Lookup) -> tuple[Storage, T.StructType]:
+def _like(parts: Parts, own: Storage, lookup: Lookup) -> tuple[Storage, T.StructType]:
     model = lookup.names.entry(parts)
     if not isinstance(model, Table):
         return own, T.StructType(map(as_declared, lookup.relation(model).schema))
@@ -271,6 +343,8 @@ def _check_room(databases: Databases, table: Table, mode: str, lookup: Lookup) -
 
 
 def _append(name: Name, storage: Storage, rows: Relation, lookup: Lookup) -> None:
+    if delta_tables.is_delta(lookup.names.find(name.parts)):
+        raise AnalysisException(f"{name} is a Delta table, and not {storage.format}.")
     table = lookup.names.table(name.parts)
     path = as_options(storage.options).get("path")
     home = lookup.names.store.read()[name.database].location

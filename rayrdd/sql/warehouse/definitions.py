@@ -24,7 +24,9 @@ def definition(entry: Table | View | TemporaryView) -> str:
 def _table(table: Table) -> list[str]:
     layout = table.layout
     return [
-        _block(f"CREATE TABLE {'.'.join(table.name.parts)}", map(_column, table.schema)),
+        _block(
+            f"CREATE TABLE {'.'.join(map(_name, table.name.parts))}", map(_column, table.schema)
+        ),
         f"USING {table.format}",
         _properties("OPTIONS", table.options),
         _columns("PARTITIONED BY", layout.partition_by),

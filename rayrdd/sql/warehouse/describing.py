@@ -7,12 +7,13 @@ from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.listing import position
 from rayrdd.sql.warehouse import partitions, routines
 from rayrdd.sql.warehouse.definitions import definition
+from rayrdd.sql.warehouse.delta_tables import as_logged
 from rayrdd.sql.warehouse.dispatch import answer, carry_out
 from rayrdd.sql.warehouse.entries import Entry, Table, View
 from rayrdd.sql.warehouse.lookup import Lookup
 from rayrdd.sql.warehouse.names import TemporaryView
 from rayrdd.sql.warehouse.ownership import place_of
-from rayrdd.sql.warehouse.reading import partition_labels, queried
+from rayrdd.sql.warehouse.reading import queried
 from rayrdd.sql.warehouse.sql_functions import SqlFunction
 from rayrdd.sql.warehouse.statistics import MEASURES
 from rayrdd_dataframe import commands
@@ -23,6 +24,7 @@ from rayrdd_dataframe.commands import COMMENT, DEFAULT, Inspect
 from rayrdd_dataframe.functions.environment import user_name
 from rayrdd_dataframe.settings import CATALOG
 from rayrdd_dataframe.syntax import quoted
+from rayrdd_storage.folders import partition_labels
 from rayrdd_storage.paths import as_uri
 
 _Row = tuple[str, str, str | None]
@@ -84,6 +86,7 @@ def partition_names(
 
 
 def information(entry: Table | View | TemporaryView, lookup: Lookup) -> str:
+    entry = as_logged(entry)
     facts: _Facts = {"Table": entry.name.name, "Type": "VIEW"}
     if not isinstance(entry, TemporaryView):
         facts = _details(entry)

@@ -63,7 +63,7 @@ class Statistics:
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Entry):
-    """Its partition columns are the last of its schema."""
+    """Its partition columns are the last of its schema, unless it is a Delta table."""
 
     format: str
     location: str
@@ -80,11 +80,11 @@ class Table(Entry):
 
     @property
     def data_columns(self) -> T.StructType:
-        return self.schema[: len(self.schema) - len(self.layout.partition_by)]
+        return T.StructType(one for one in self.schema if one.name not in self.layout.partition_by)
 
     @property
     def partition_columns(self) -> T.StructType:
-        return self.schema[len(self.data_columns) :]
+        return T.StructType(self.schema[name] for name in self.layout.partition_by)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from rayrdd.sql.warehouse import (  # noqa: F401
     altering,
+    changing,
     configuring,
     creating,
     databases,

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from rayrdd.errors import AnalysisException
+from rayrdd.sql import stores
+from rayrdd.sql.column import Column
 from rayrdd.sql.io.formats import as_options, make_encoder, overwrites_dynamically, settled_format
 from rayrdd.sql.io.listing import file_errors, position
 from rayrdd.sql.io.scans import changing_scans
 from rayrdd.sql.io.writing import Partitioning, Publish, rows_per_file, write_table
 from rayrdd.sql.warehouse import caching, partitions
+from rayrdd.sql.warehouse.delta_tables import is_delta
 from rayrdd.sql.warehouse.dispatch import carry_out
 from rayrdd.sql.warehouse.entries import Table
 from rayrdd.sql.warehouse.lookup import Lookup
@@ -106,8 +110,14 @@ def _prepared(
 
 
 def _target(destination: Destination, lookup: Lookup) -> Table:
-    view = lookup.names.temporary(destination.name)
-    return view.files if view and view.files else lookup.names.table(destination.name)
+    entry = lookup.names.entry(destination.name)
+    if isinstance(entry, TemporaryView) and entry.files:
+        table = entry.files
+    else:
+        table = entry if is_delta(entry) else lookup.names.table(destination.name)
+    if destination.where and table.format != commands.DELTA:
+        raise unsupported("overwriting by a condition, except in a Delta table")
+    return table
 
 
 def _receivers(table: Table, destination: Destination, lookup: Lookup) -> list[T.StructField]:
@@ -146,6 +156,8 @@ def _fitted(
         )
     values = fixed | {column.name: one for column, one in zip(receivers, rows.attributes)}
     rows = conformed(table, rows, values, lookup, destination.by_name)
+    if store := stores.find(lookup.session, table.format):
+        return lambda: _write_to_store(store, table, destination, rows, lookup)
     # How the files are spelled is the table's to say, or they could not be read together.
     own = {key: one for key, one in destination.options.items() if key.lower() in _WRITE_OPTIONS}
     table = replace(table, options={**table.options, **own})
@@ -198,6 +210,31 @@ def _write(
 
     write_files(table, rows, existing, publish, lookup)
     caching.files_changed(lookup.session, table.location)
+
+
+def _write_to_store(
+    store: stores.Store, table: Table, destination: Destination, rows: Relation, lookup: Lookup
+) -> None:
+    if destination.if_not_exists:
+        raise unsupported(f"INSERT ... IF NOT EXISTS for the format {table.format}")
+    place = {"path": table.location} if table.location else {}
+    options = {**table.options, **destination.options, **place}
+    tests = [destination.where] if destination.where else []
+    if destination.where or not overwrites_dynamically(lookup.session, as_options(options)):
+        kinds = {one.name.lower(): one.dataType for one in table.partition_columns}
+        tests += [
+            syntax.Call("<=>", (syntax.Name((key,)), syntax.Cast(value, kinds[key.lower()])))
+            for key, value in destination.partition
+            if value
+        ]
+    where = reduce(Column.__and__, map(Column, tests)) if tests else None
+    writing = stores.Writing("overwrite" if destination.overwrite else "append", (), where)
+    # A store that makes its table anew must not take these rows' lack of nulls for a rule.
+    rows = rows.then(rows.plan, [one.changed(nullable=True) for one in rows.fields])
+    with lookup.bindings.in_force():
+        store.save(lookup.session._frame(rows), options, writing)
+    if view := lookup.names.temporary(destination.name):
+        caching.hand_over(lookup.session, lookup.relation(view), lookup.relation(view))
 
 
 def _write_to_view(

@@ -1,13 +1,14 @@
 """The analyzer's way to tables, views, functions and variables."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rayrdd.errors import AnalysisException
-from rayrdd.sql.io.formats import ENCODERS
+from rayrdd.sql.io.formats import ENCODERS, as_options
 from rayrdd.sql.warehouse import caching, reading
+from rayrdd.sql.warehouse.delta_tables import as_logged
 from rayrdd.sql.warehouse.entries import Name, Routine, Scope, Table, View
 from rayrdd.sql.warehouse.names import (
     Bindings,
@@ -23,13 +24,15 @@ from rayrdd_dataframe.analyzer.assignment import is_lossless
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected
 from rayrdd_dataframe.analyzer.sql import analyze, one_row
-from rayrdd_dataframe.commands import Parts
+from rayrdd_dataframe.commands import DELTA, Parts
 from rayrdd_dataframe.expressions import Expr
+from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.registry import FUNCTIONS, Function
 from rayrdd_dataframe.parser import parse_query
 from rayrdd_dataframe.plan import Numbered
-from rayrdd_dataframe.queries import Query
+from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF, Query
+from rayrdd_storage.access import masked
 
 if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
@@ -41,6 +44,8 @@ Read = tuple[Callable[["Lookup"], object], object]
 
 # The read of what only a cache holds still, such as a list of files. It never agrees.
 _PASSING: Read = (lambda _: False, True)
+# With the offset, since the hour before a clock is put back comes twice.
+_INSTANT = syntax.Constant("yyyy-MM-dd HH:mm:ss.SSSSSSXXX")
 
 
 class _Analysis(NamedTuple):
@@ -96,19 +101,32 @@ class Lookup:
 
     def table(self, parts: Parts) -> Relation:
         """The same relation for as long as the name means the same, so that its cache is found."""
-        found = self._entry(parts)
-        if found is None:
-            if len(parts) != 2 or parts[0].lower() not in (*ENCODERS, "orc", "xml", "delta"):
-                raise not_found(parts)
-            self.reads.append(_PASSING)
-            return self.session.read.format(parts[0]).load(parts[1])._relation
+        if (found := self._entry(parts)) is None:
+            return self.table_with(parts, {})
         relation = self.relation(found)
         self.reads.append((lambda again: again.table(parts), relation))
         return relation
 
+    def table_with(self, parts: Parts, given: Mapping[str, str]) -> Relation:
+        """A table, or files as in parquet.`/path`, read with these options. A view takes none."""
+        found = self._entry(parts)
+        if found is None and (len(parts) != 2 or parts[0].lower() not in (*ENCODERS, DELTA)):
+            raise not_found(parts)
+        format = parts[0].lower() if found is None else getattr(found, "format", None)
+        if format != DELTA and as_options(given).get(VERSION_AS_OF, TIMESTAMP_AS_OF) is not None:
+            raise AnalysisException(
+                "Only a Delta table has earlier versions.", "UNSUPPORTED_FEATURE.TIME_TRAVEL"
+            )
+        self.reads.append(_PASSING)
+        if found is None:
+            return self.session.read.options(**given).load(parts[1], format)._relation
+        if isinstance(found, Table):
+            return reading.relation_of(self.names, found, self.context, given)
+        return self.relation(found)
+
     def relation(self, entry: TemporaryView | Table | View) -> Relation:
         if isinstance(entry, Table):
-            return self._table(entry)
+            return self._table(as_logged(entry))
         self._refuse_cycle(("view", entry.name))
         if isinstance(entry, View):
             return self._view(entry.name, entry, Bindings(), frozenset())
@@ -118,7 +136,11 @@ class Lookup:
 
     def qualifier(self, parts: Parts) -> Parts:
         found = self._entry(parts)
-        return (*found.name.parts[:-1], parts[-1]) if isinstance(found, Table | View) else parts
+        return (
+            (*found.name.parts[:-1], parts[-1])
+            if isinstance(found, Table | View)
+            else tuple(map(masked, parts))
+        )
 
     def routine(self, name: str) -> Function | None:
         if name in FUNCTIONS and name not in self.session._routines:
@@ -132,6 +154,8 @@ class Lookup:
         return found
 
     def table_function(self, call: syntax.Call, context: Context) -> Relation | None:
+        if call.name in (VERSION_AS_OF, TIMESTAMP_AS_OF):
+            return self._past(call.name, *call.arguments)
         found = self.routine(call.name.lower())
         return found.rows(call, context) if isinstance(found, SqlFunction) else None
 
@@ -166,6 +190,17 @@ class Lookup:
                 "temporary, or neither.",
                 "INVALID_TEMP_OBJ_REFERENCE",
             )
+
+    def _past(self, option: str, name: syntax.Node, moment: syntax.Node) -> Relation:
+        assert isinstance(name, syntax.Name)
+        if option == TIMESTAMP_AS_OF:
+            moment = syntax.Call("date_format", (moment, _INSTANT))
+        value = self.expression(moment)
+        if not options.is_constant(value) or (stated := options.value_of(value)) is None:
+            raise AnalysisException(
+                "AS OF takes a constant that is not null.", "INVALID_TIME_TRAVEL_TIMESTAMP_EXPR"
+            )
+        return self.table_with(name.parts, {option: str(stated)})
 
     def _refuse_cycle(self, what: Temporary) -> None:
         if what in self.within:
@@ -204,7 +239,7 @@ class Lookup:
         if known and known.definition == definition:
             relation: Relation = known.relation
             return relation
-        relation = reading.relation_of(self.names, table, self.context)
+        relation = reading.relation_of(self.names, table, self.context, {})
         return self._remember(table.name, _Analysis(definition, relation))
 
     def _view(

@@ -1,13 +1,16 @@
 """What a session's dotted names refer to."""
 
+import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.listing import file_errors
+from rayrdd.sql.warehouse import delta_tables
 from rayrdd.sql.warehouse.entries import Name, Table, View
 from rayrdd.sql.warehouse.store import Databases, Store
 from rayrdd_dataframe import syntax
@@ -19,6 +22,7 @@ from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.settings import CATALOG
 from rayrdd_dataframe.syntax import quoted
+from rayrdd_storage.access import masked
 from rayrdd_storage.filesystems import is_local
 from rayrdd_storage.paths import resolve
 
@@ -35,6 +39,22 @@ class Bindings:
 
     tables: Mapping[str, Relation] = field(default_factory=dict)
     parameters: Mapping[str | int, syntax.Node] = field(default_factory=dict)
+
+    @classmethod
+    def current(cls) -> "Bindings":
+        return _BINDINGS.get(cls())
+
+    @contextlib.contextmanager
+    def in_force(self) -> Iterator[None]:
+        """For a statement that is carried out by DataFrame calls, which then see these too."""
+        token = _BINDINGS.set(self)
+        try:
+            yield
+        finally:
+            _BINDINGS.reset(token)
+
+
+_BINDINGS = ContextVar[Bindings]("bindings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +124,23 @@ class Names:
         return self.views(GLOBAL).get(parts[1].lower()) if is_global else None
 
     def find(self, parts: Parts) -> TemporaryView | Table | View | None:
+        if table := delta_tables.at_path(parts):
+            return table if delta_tables.exists(table) else None
         return self.temporary(parts) or self.store.read().entry(self.qualified(parts))
 
     def entry(self, parts: Parts) -> TemporaryView | Table | View:
-        if found := self.find(parts):
-            return found
+        if found := delta_tables.at_path(parts) or self.find(parts):
+            return delta_tables.as_logged(found)
         raise not_found(parts)
 
     def table(self, parts: Parts) -> Table:
-        if isinstance(found := self.entry(parts), Table):
+        """A table of plain files."""
+        if delta_tables.is_delta(found := self.entry(parts)):
+            raise unsupported(
+                "ALTER TABLE, TRUNCATE, ANALYZE or statements about partitions on Delta tables",
+                "DELETE removes rows, and a write with the option mergeSchema adds columns.",
+            )
+        if isinstance(found, Table):
             return found
         raise AnalysisException(
             f"{found.name} is a view, and this needs a table.",
@@ -144,7 +172,7 @@ def check_name(name: str) -> None:
     """It becomes a folder's name."""
     if not re.fullmatch(r"\w+", name, re.ASCII):
         raise AnalysisException(
-            f"The name {quoted(name)} may have only letters, digits and underscores.",
+            f"The name {quoted(masked(name))} may have only letters, digits and underscores.",
             "INVALID_SCHEMA_OR_RELATION_NAME",
         )
 
@@ -167,7 +195,7 @@ def latest(databases: Databases, table: Table) -> Table:
 
 def not_found(parts: Parts) -> AnalysisException:
     return AnalysisException(
-        f"There is no table or view {quoted(*parts)}. SHOW TABLES lists them.",
+        f"There is no table or view {quoted(*map(masked, parts))}. SHOW TABLES lists them.",
         "TABLE_OR_VIEW_NOT_FOUND",
     )
 

@@ -17,7 +17,7 @@ from rayrdd.sql.warehouse.entries import Table
 from rayrdd.sql.warehouse.lookup import Lookup
 from rayrdd.sql.warehouse.names import latest
 from rayrdd.sql.warehouse.ownership import clear_partition, is_inside, lodgers, place_of
-from rayrdd.sql.warehouse.reading import partition_labels, queried
+from rayrdd.sql.warehouse.reading import queried
 from rayrdd_dataframe import commands, settings, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.assignment import Assignment
@@ -26,7 +26,7 @@ from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_storage import upkeep
-from rayrdd_storage.folders import folder_name
+from rayrdd_storage.folders import folder_name, partition_labels
 
 
 def constants(table: Table, spec: commands.PartitionSpec, lookup: Lookup) -> dict[str, Expr]:

@@ -1,9 +1,9 @@
 """A table's files as rows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -22,12 +22,12 @@ from rayrdd_dataframe.analyzer.char_columns import as_queried, padded, without_l
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected
 from rayrdd_dataframe.analyzer.sql import one_row
-from rayrdd_dataframe.commands import DEFAULT
+from rayrdd_dataframe.commands import DEFAULT, DELTA
 from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.parser import parse_expression
 from rayrdd_dataframe.sources import Source
 from rayrdd_storage import upkeep
-from rayrdd_storage.folders import NULL_FOLDER, list_table
+from rayrdd_storage.folders import list_table, partition_labels
 from rayrdd_storage.paths import File, joined
 
 
@@ -42,10 +42,17 @@ def default_of(column: T.StructField, text: str | None = None) -> syntax.Node:
     return syntax.Cast(value, without_lengths(column.dataType))
 
 
-def relation_of(names: Names, table: Table, context: Context) -> Relation:
+def relation_of(names: Names, table: Table, context: Context, given: Mapping[str, str]) -> Relation:
+    """`given` are one reader's options, which come before the table's own."""
+    if table.format == DELTA:
+        return names.session.read.options(**given).load(table.location, DELTA)._relation
     schema = T.StructType([*queried(table.schema), *_backfill_flags(table)])
     scan = ChangingScan(
-        schema, partial(_open, names, table), [table.location], table.name, format=table.format
+        schema,
+        partial(_open, names, table, given),
+        [table.location],
+        table.name,
+        format=table.format,
     )
     relation = scan.relation(schema)
     flags = dict(zip(table.backfills, relation.attributes[len(table.schema) :]))
@@ -94,12 +101,13 @@ def _backfill_flags(table: Table) -> list[T.StructField]:
     return [T.StructField(f"before {name} was added", T.BooleanType()) for name in table.backfills]
 
 
-def _open(names: Names, table: Table) -> Source:
+def _open(names: Names, table: Table, given: Mapping[str, str]) -> Source:
     """The rows that the table has now, in the columns that it had as `table`."""
     with names.store.locked(shared=True):
         current = names.store.read().entry(table.name)
         if not isinstance(current, Table):
             raise not_found(table.name)
+        current = replace(current, options={**current.options, **given})
         files = data_files(current)
     kinds = {one.name: one.dataType for one in current.schema}
     if current.layout.partition_by != table.layout.partition_by or any(
@@ -129,9 +137,3 @@ def _open(names: Names, table: Table) -> Source:
         options = options.with_default("sep", ",")  # We wrote the files, so nothing is in doubt.
     with file_errors():
         return open_source(names.session, current.format, listing, options, stored)
-
-
-def partition_labels(name: str) -> Sequence[str | None]:
-    """The text of each value in a partition's name."""
-    texts = (step.partition("=")[2] for step in name.split("/") if step)
-    return [None if text == NULL_FOLDER else unquote(text) for text in texts]

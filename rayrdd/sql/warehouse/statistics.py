@@ -25,7 +25,7 @@ def _analyze(command: commands.Analyze, lookup: Lookup) -> None:
         tables = [names.table(command.name)]
     else:
         entries = names.store.read()[names.database(command.database)].tables.values()
-        tables = [one for one in entries if isinstance(one, Table)]
+        tables = [one for one in entries if isinstance(one, Table) and one.format != commands.DELTA]
     for table in tables:
         _measure(table, command, lookup)
 

@@ -3,7 +3,8 @@
     {"version": 1, "databases": {NAME: {location, comment, properties, tables, routines}}}
 
 Each object has the fields of its class in `entries`, and types are in Spark's JSON. A location
-inside the warehouse is relative to it, so that the warehouse can be moved as a whole.
+inside the warehouse is relative to it, so that the warehouse can be moved as a whole. Secrets among
+properties and options are never written, so nothing that describes an entry can show them.
 """
 
 import contextlib
@@ -27,6 +28,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.commands import Layout
 from rayrdd_dataframe.settings import DEFAULT_DATABASE
 from rayrdd_dataframe.types.nested import type_from_json
+from rayrdd_storage.access import recordable, without_secrets
 from rayrdd_storage.paths import joined
 from rayrdd_storage.shared_file import SharedFile
 
@@ -87,6 +89,11 @@ class Store:
         fields.pop("name", None)
         if f"{fields.get('location')}/".startswith(os.path.join(self.root, "")):
             fields["location"] = os.path.relpath(fields["location"], self.root)
+        for group in fields.keys() & {"properties", "options"}:
+            fields[group] = {
+                key: without_secrets(one) if key.lower() == "basepath" else recordable(key, one)
+                for key, one in fields[group].items()
+            }
         return fields
 
     def _decode(self, content: bytes | None) -> Databases:

@@ -154,10 +154,19 @@ def _create_over_files(command: commands.CreateFileView, lookup: Lookup) -> None
         reader.schema(queried(command.columns))
     relation = reader.load(storage.location)._relation
     view = temporary(command.name, command.is_global, relation)
-    if not stores.find(lookup.session, storage.format):
-        files = creating.described(Name("", view.name.name), storage, relation.schema, lookup)
-        view = replace(view, files=files)
-    put_temporary(view, command.replace, lookup.names)
+    name, format = Name("", view.name.name), str(storage.format).lower()
+    if stores.find(lookup.session, format):
+        files = Table(
+            name=name,
+            schema=relation.schema,
+            format=format,
+            location=storage.location or "",
+            is_managed=False,
+            options=storage.options,
+        )
+    else:
+        files = creating.described(name, storage, relation.schema, lookup)
+    put_temporary(replace(view, files=files), command.replace, lookup.names)
 
 
 @carry_out.register

@@ -22,15 +22,12 @@ class FtpFileSystem(RemoteFileSystem):
 
     def children(self, folder: str) -> list[Entry]:
         with self._errors(folder), self._connected() as server:
-            if not self._enter(server, folder):
-                return []
-            # Many servers lack MLSD, and LIST has no fixed form.
-            names = set(map(os.path.basename, server.nlst())) - {".", ".."}
-            server.voidcmd("TYPE I")
+            names = self._names(server, folder)
             found = {name: self._describe(server, f"{folder}/{name}") for name in names}
-        for name, entry in found.items():
-            if entry is None and not name.startswith(("_", ".")):
-                raise PermissionError(f"{folder}/{name} is listed, but cannot be read")
+            missed = {name for name in names if not (found[name] or name.startswith(("_", ".")))}
+            # The server gives one answer for a file that is forbidden and one that has just gone.
+            if missed and (missed := missed & self._names(server, folder)):
+                raise ftplib.error_perm(f"{min(missed)} is listed, but cannot be read")
         return [entry for entry in found.values() if entry]
 
     def make_folder(self, folder: str) -> None:
@@ -91,6 +88,14 @@ class FtpFileSystem(RemoteFileSystem):
             )
             server.voidcmd("TYPE I")
             yield server
+
+    def _names(self, server: ftplib.FTP, folder: str) -> set[str]:
+        if not self._enter(server, folder):
+            return set()
+        # Many servers lack MLSD, and LIST has no fixed form.
+        names = set(map(os.path.basename, server.nlst())) - {".", ".."}
+        server.voidcmd("TYPE I")
+        return names
 
     def _describe(self, server: ftplib.FTP, path: str) -> Entry | None:
         if self._enter(server, path):

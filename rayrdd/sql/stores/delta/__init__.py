@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rayrdd.errors import AnalysisException, IllegalArgumentException
 from rayrdd.sql.stores import Writing
 from rayrdd.sql.stores.delta import saving, scanning
-from rayrdd.sql.stores.delta.snapshot import Snapshot, location, version_at
+from rayrdd.sql.stores.delta.snapshot import location, version_at
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.formats.options import Options
@@ -33,8 +33,7 @@ def load(
 
 
 def save(frame: "DataFrame", options: Mapping[str, str], writing: Writing) -> None:
-    path = _path(Options(options))
-    saving.save(frame, path, Snapshot.find(path), options, writing)
+    saving.save(frame, _path(Options(options)), options, writing)
 
 
 def _path(options: Options) -> str:

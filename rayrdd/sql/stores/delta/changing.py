@@ -16,15 +16,17 @@ from rayrdd.sql.stores.delta.snapshot import Snapshot
 from rayrdd.sql.stores.delta.transaction import Transaction
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer.naming import parse_name, written_name
+from rayrdd_dataframe.commands import Case
 from rayrdd_dataframe.syntax import Name, quoted
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
 
-Case = Literal["matched", "not matched", "not matched by source"]
-
 AUTO_MERGE = "spark.databricks.delta.schema.autoMerge.enabled"
 _ROW = "(row number)"
+_MERGED = """
+    num_affected_rows long, num_updated_rows long, num_deleted_rows long, num_inserted_rows long
+"""
 
 
 class When(NamedTuple):
@@ -60,8 +62,8 @@ def rewrite(transaction: Transaction, rows: Rows, clause: Clause) -> int:
 
 def change(
     table: "DataFrame", path: str, condition: Column | None, values: Mapping[str, Column] | None
-) -> None:
-    """An update, or without `values` a delete."""
+) -> int:
+    """An update, or without `values` a delete. Gives the number of rows that it affected."""
     base = Snapshot(path)
     transaction, rows = Transaction.on(table.sparkSession, base), Rows.like(table, base.schema)
     clause = Clause(condition, None if values is None else rows.assigned(base, values))
@@ -73,7 +75,8 @@ def change(
             "numAddedFiles": len(transaction.added),
             "numRemovedFiles": len(transaction.removed),
         }
-        transaction.commit(operation, _predicate(condition), metrics)
+        transaction.commit(operation, predicate(condition), metrics)
+    return count
 
 
 def merge(
@@ -83,7 +86,8 @@ def merge(
     on: Column,
     whens: Sequence[When],
     evolves: bool,
-) -> Merged:
+) -> "DataFrame":
+    """Gives the numbers of rows that it affected."""
     _check_order(whens)
     session, base = table.sparkSession, Snapshot(path)
     evolves = evolves or session.conf.flag(AUTO_MERGE, False)
@@ -153,8 +157,8 @@ def merge(
             "numTargetFilesAdded": len(transaction.added),
             "numTargetFilesRemoved": len(files),
         }
-        transaction.commit("MERGE", _predicate(on), metrics)
-    return result
+        transaction.commit("MERGE", predicate(on), metrics)
+    return session.createDataFrame([(sum(result), *result)], _MERGED)
 
 
 def _matches(
@@ -209,5 +213,5 @@ def _check_order(whens: Sequence[When]) -> None:
             )
 
 
-def _predicate(condition: Column | None) -> dict[str, str]:
+def predicate(condition: Column | None) -> dict[str, str]:
     return {} if condition is None else {"predicate": written_name(condition._node)}

@@ -21,11 +21,10 @@ from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.writing import Partitioning, rows_per_file, write_table
 from rayrdd.sql.stores.delta.scanning import RANGED
 from rayrdd.sql.stores.delta.snapshot import Snapshot
-from rayrdd.sql.warehouse.reading import partition_labels
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.arrow_values import import_column
 from rayrdd_storage.commit import Existing, StagedFile, StagedTable
-from rayrdd_storage.folders import NULL_FOLDER
+from rayrdd_storage.folders import DELTA_LOG, NULL_FOLDER, partition_labels
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -55,6 +54,8 @@ def write(
         return rdd if schema == schema.toNullable() else rdd.map(partial(_without_nulls, schema))
 
     def publish(_: StagedTable, files: Sequence[StagedFile]) -> None:
+        # First, so that no file of ours is ever taken for a plain table's.
+        os.makedirs(os.path.join(path, DELTA_LOG), exist_ok=True)
         for file in files:
             footer = pq.read_metadata(file.path)
             if footer.num_rows:

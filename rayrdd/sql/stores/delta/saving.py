@@ -1,24 +1,32 @@
-"""`df.write.format("delta")`."""
+"""Making, appending to and overwriting a table."""
 
 import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from rayrdd.errors import AnalysisException, IllegalArgumentException
 from rayrdd.sql import functions as F
+from rayrdd.sql.column import Column
 from rayrdd.sql.io.formats import as_options, overwrites_dynamically
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.writing import Partitioning
 from rayrdd.sql.stores import Writing
 from rayrdd.sql.stores.delta import changing, data_files, schemas
 from rayrdd.sql.stores.delta.rows import Clause, Rows, applied
-from rayrdd.sql.stores.delta.snapshot import Snapshot
+from rayrdd.sql.stores.delta.snapshot import Snapshot, is_table
 from rayrdd.sql.stores.delta.transaction import Transaction, required
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.analyzer.naming import written_name
+from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_dataframe.commands import DEFAULT, Layout, Storage
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_storage import upkeep
+from rayrdd_storage.access import recordable
+from rayrdd_storage.folders import has_delta_log
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
+    from rayrdd.sql.session import SparkSession
 
 _DEFAULT_PROPERTIES = "spark.databricks.delta.properties.defaults."
 # Any other property may call for a table feature.
@@ -35,10 +43,47 @@ _MODES = {
 }
 
 
-def save(
-    frame: "DataFrame", path: str, base: Snapshot | None, given: Mapping[str, str], writing: Writing
+class Declared(NamedTuple):
+    """What CREATE TABLE says. It takes the place of a table's old definition."""
+
+    #: Without them, the rows' columns.
+    columns: T.StructType | None
+    properties: Mapping[str, str]
+
+
+def save_table(
+    session: "SparkSession",
+    path: str,
+    storage: Storage,
+    contents: Relation | T.StructType | None,
+    mode: str,
 ) -> None:
-    session, options = frame.sparkSession, as_options(given)
+    """CREATE TABLE and `saveAsTable`. Without rows, a table that exists is taken as it is."""
+    as_options(storage.options).refuse("versionAsOf", "timestampAsOf")
+    if storage.layout != Layout(storage.layout.partition_by):
+        raise unsupported("buckets and clustering in Delta tables")
+    columns = contents if isinstance(contents, T.StructType) else None
+    declared, keys = Declared(columns, storage.properties), storage.layout.partition_by
+    if isinstance(contents, Relation):
+        frame = session._frame(contents)
+    elif columns is None or (mode != "replace" and is_table(path)):
+        _check_declared(Snapshot(path), declared, keys)
+        return
+    else:
+        frame = session.emptyDataFrame(columns)
+    writing = Writing("overwrite" if mode == "replace" else mode, keys)
+    is_declared = mode not in ("append", "overwrite")
+    save(frame, path, storage.options, writing, declared if is_declared else None)
+
+
+def save(
+    frame: "DataFrame",
+    path: str,
+    given: Mapping[str, str],
+    writing: Writing,
+    declared: Declared | None = None,
+) -> None:
+    session, options, base = frame.sparkSession, as_options(given), Snapshot.find(path)
     if base and writing.mode == "ignore":
         return
     if base and writing.mode == "error":
@@ -47,18 +92,21 @@ def save(
             "DELTA_PATH_EXISTS",
         )
     overwrites = writing.mode == "overwrite"
-    where = options.get("replaceWhere") if overwrites else None
+    where = _condition(options, writing) if overwrites else None
     is_dynamic = overwrites and where is None and overwrites_dynamically(session, options)
-    if where is not None and options.text("partitionOverwriteMode", "").lower() == "dynamic":
-        raise IllegalArgumentException("replaceWhere and a dynamic overwrite exclude each other.")
     if base is None:
-        schema, keys = _defined_by(frame, writing)
-        transaction = Transaction(session, path, None, schema, keys, _properties(frame, given))
-    elif overwrites and options.flag("overwriteSchema"):
-        if where is not None or (is_dynamic and base.partition_by):
+        if not overwrites:
+            _refuse_plain_files(path)
+        schema, keys = _defined_by(frame, writing, declared)
+        properties = _properties(session, given, declared)
+        transaction = Transaction(session, path, None, schema, keys, properties)
+    elif overwrites and (declared or options.flag("overwriteSchema")):
+        if where is not None or (is_dynamic and base.partition_by and not declared):
             raise AnalysisException("overwriteSchema needs the whole table to be overwritten.")
         transaction, is_dynamic = Transaction.on(session, base), False
-        transaction.schema, transaction.partition_by = _defined_by(frame, writing)
+        transaction.schema, transaction.partition_by = _defined_by(frame, writing, declared)
+        if declared:
+            transaction.properties = _properties(session, given, declared)
     else:
         transaction = Transaction.on(session, base)
         transaction.schema = _enforced(frame, base, options, writing)
@@ -72,7 +120,8 @@ def save(
     }
     rows = applied(frame, [], transaction.schema, stored)
     if where is not None:
-        rows = required(rows, F.expr(where), f"A row does not meet replaceWhere: {where}")
+        complaint = f"A row does not meet replaceWhere: {written_name(where._node)}"
+        rows = required(rows, where, complaint)
     transaction.write(rows)
     metrics = {
         "numFiles": len(transaction.added),
@@ -81,18 +130,56 @@ def save(
     }
     if base and where is not None:
         old = Rows.like(session.emptyDataFrame(base.schema), base.schema)
-        changing.rewrite(transaction, old, Clause(F.expr(where), None))
+        changing.rewrite(transaction, old, Clause(where, None))
     elif writing.mode != "append":
         _replace(transaction, is_dynamic)
     parameters = {"mode": _MODES[writing.mode], "partitionBy": json.dumps(transaction.partition_by)}
-    transaction.commit("WRITE", parameters | ({"predicate": where} if where else {}), metrics)
+    transaction.commit("WRITE", parameters | changing.predicate(where), metrics)
 
 
-def _defined_by(frame: "DataFrame", writing: Writing) -> tuple[T.StructType, list[str]]:
+def _condition(options: Options, writing: Writing) -> Column | None:
+    """Which rows an overwrite replaces, if not all."""
+    if (text := options.get("replaceWhere")) is None:
+        return writing.where
+    if options.text("partitionOverwriteMode", "").lower() == "dynamic":
+        raise IllegalArgumentException("replaceWhere and a dynamic overwrite exclude each other.")
+    return F.expr(text) if writing.where is None else F.expr(text) & writing.where
+
+
+def _refuse_plain_files(path: str) -> None:
+    # The log is looked for last, since another first writer makes it before its files.
+    if not upkeep.is_vacant(path) and not has_delta_log(path):
+        raise AnalysisException(
+            f"{path} holds files but no Delta log, and the new table would lack their rows.",
+            "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+        )
+
+
+def _check_declared(base: Snapshot, declared: Declared, keys: Sequence[str]) -> None:
+    columns = declared.columns or base.schema
+    differences = {
+        "SCHEMA": columns.simpleString().lower() != base.schema.simpleString().lower()
+        or any(theirs.nullable > ours.nullable for ours, theirs in zip(columns, base.schema)),
+        "PARTITIONING": keys and [*map(str.lower, keys)] != [*map(str.lower, base.partition_by)],
+        "PROPERTY": not declared.properties.items() <= base.properties.items(),
+    }
+    for what in filter(differences.get, differences):
+        raise AnalysisException(
+            f"The Delta table at {base.path} has another {what.lower()} than is declared.",
+            f"DELTA_CREATE_TABLE_WITH_DIFFERENT_{what}",
+        )
+
+
+def _defined_by(
+    frame: "DataFrame", writing: Writing, declared: Declared | None
+) -> tuple[T.StructType, list[str]]:
     schema = schemas.for_table(frame.schema)
-    return schema, [
-        schema[at].name for at in Partitioning.by(writing.partition_by, schema, "UTC").keys
-    ]
+    if declared and declared.columns:  # Their NOT NULL is a rule, unlike a DataFrame's.
+        schema = declared.columns
+        if any(DEFAULT in one.metadata for one in schema):
+            raise unsupported("DEFAULT values in Delta tables")
+    keys = Partitioning.by(writing.partition_by, schema, "UTC").keys
+    return schema, [schema[at].name for at in keys]
 
 
 def _enforced(
@@ -116,18 +203,23 @@ def _enforced(
     return schema
 
 
-def _properties(frame: "DataFrame", options: Mapping[str, str]) -> dict[str, str]:
+def _properties(
+    session: "SparkSession", options: Mapping[str, str], declared: Declared | None
+) -> dict[str, str]:
     defaults = {
         key.replace(_DEFAULT_PROPERTIES, "delta."): value
-        for key, value in frame.sparkSession.conf.getAll.items()
+        for key, value in session.conf.getAll.items()
         if key.startswith(_DEFAULT_PROPERTIES)
     }
     known, properties = {name.lower(): name for name in _PROPERTIES.split()}, {}
-    for key, value in {**defaults, **options}.items():
+    own = declared.properties if declared else {}
+    for key, value in {**defaults, **options, **own}.items():
         if key.lower() in known:
             properties[known[key.lower()]] = value
         elif key.lower().startswith("delta.") and value.lower() not in ("false", "none"):
             raise unsupported(f"creating a Delta table with the property {key}")
+        elif key in own:
+            properties[key] = recordable(key, value)
     return properties
 
 

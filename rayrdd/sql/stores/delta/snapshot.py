@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from datetime import UTC
 from functools import cached_property
@@ -17,12 +18,13 @@ from rayrdd.sql.io.listing import file_errors
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.extras import optional
+from rayrdd_storage.folders import DELTA_LOG
 from rayrdd_storage.paths import PathLike, resolve
 
 if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
 
-LOG = "_delta_log"
+_ENTRY = re.compile(r"\d{20}\.json")
 _PHYSICAL_NAME = "delta.columnMapping.physicalName"
 # Some of these are only declared by most tables, and are refused below where they are in use.
 _READER_FEATURES = """
@@ -59,27 +61,31 @@ def library(path: str) -> Iterator[Any]:
 
 
 def is_table(path: str) -> bool:
-    log = os.path.join(path, LOG)
+    log = os.path.join(path, DELTA_LOG)
     return os.path.isdir(log) and any(name[0].isdigit() for name in os.listdir(log))
 
 
 def opened(path: str, version: int | None = None) -> Any:
     """The library's table."""
     with library(path) as deltalake:
-        if not is_table(path):
-            if not os.path.exists(path):
-                raise AnalysisException(f"Path does not exist: {path}", "PATH_NOT_FOUND")
-            raise AnalysisException(f"{path} is not a Delta table.", "DELTA_MISSING_DELTA_TABLE")
+        _require_table(path)
         return deltalake.DeltaTable(path, version)
 
 
 def commits(path: str, limit: int | None = None) -> list[dict[str, Any]]:
-    """What each commit says of itself, from the newest."""
-    with library(path):
-        found = opened(path).history(limit)
-        return [
-            one | {"timestamp": one.get("inCommitTimestamp", one.get("timestamp"))} for one in found
-        ]
+    """What each commit says of itself, from the newest.
+
+    The library's `history` finds nothing in a folder whose path has a `#` or a `?`.
+    """
+    _require_table(path)
+    log, found = os.path.join(path, DELTA_LOG), []
+    for name in sorted(filter(_ENTRY.fullmatch, os.listdir(log)), reverse=True)[:limit]:
+        with open(os.path.join(log, name), "rb") as file:
+            actions = map(json.loads, filter(bytes.strip, file))
+            info = next(filter(None, (one.get("commitInfo") for one in actions)), {})
+        time = info.get("inCommitTimestamp", info.get("timestamp"))
+        found.append({**info, "version": int(name.removesuffix(".json")), "timestamp": time})
+    return found
 
 
 def version_at(session: "SparkSession", path: str, time: str) -> int:
@@ -182,6 +188,13 @@ class Snapshot:
         for key, feature in _COMPUTED_COLUMNS.items():
             if json.dumps(key) in self.schema.json():
                 raise unsupported(f"writing to Delta tables with {feature}")
+
+
+def _require_table(path: str) -> None:
+    if not os.path.exists(path):
+        raise AnalysisException(f"Path does not exist: {path}", "PATH_NOT_FOUND")
+    if not is_table(path):
+        raise AnalysisException(f"{path} is not a Delta table.", "DELTA_MISSING_DELTA_TABLE")
 
 
 def _refuse_others(features: list[str] | None, known: str) -> None:

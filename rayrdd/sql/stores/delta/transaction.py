@@ -19,11 +19,12 @@ from rayrdd.sql import functions as F
 from rayrdd.sql.column import Column
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.stores.delta import data_files
-from rayrdd.sql.stores.delta.snapshot import LOG, Snapshot, opened
+from rayrdd.sql.stores.delta.snapshot import Snapshot, opened
 from rayrdd.sql.warehouse import caching
 from rayrdd.version import __version__
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_storage.folders import DELTA_LOG
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -191,8 +192,7 @@ class Transaction:
 
     def _claim(self, latest: Snapshot | None, actions: list[Action]) -> bool:
         """Whether the entry became the next version. A link is atomic, and never replaces."""
-        log = os.path.join(self.path, LOG)
-        os.makedirs(log, exist_ok=True)
+        log = os.path.join(self.path, DELTA_LOG)
         with tempfile.TemporaryDirectory(dir=log, prefix=".") as folder:
             with open(os.path.join(folder, "entry"), "w", encoding="ascii") as file:
                 file.writelines(f"{json.dumps(action)}\n" for action in actions)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pymongo import ReplaceOne, UpdateOne
+from pymongo import ReadPreference, ReplaceOne, UpdateOne
 from pymongo.collection import Collection
+from pymongo.read_concern import ReadConcern
 
 from rayrdd.errors import AnalysisException, SparkRuntimeException
 from rayrdd.sql import datasource as api
@@ -24,6 +25,7 @@ _WHEN_MATCHED = {"replace": "replace", "update": "merge", "insert": "fail"}
 @dataclass
 class _Attempt(api.WriterCommitMessage):
     token: str
+    documents: int
 
 
 class Writer(api.DataSourceArrowWriter):
@@ -34,6 +36,8 @@ class Writer(api.DataSourceArrowWriter):
         self._successor = f"{self._staging}_whole"
         self._operation = target.choice("operationType", *_WHEN_MATCHED)
         self._upserts = target.options.flag("upsertDocument", True) or self._operation == "insert"
+        if overwrite and not self._upserts:
+            raise AnalysisException("An overwrite with upsertDocument=false would keep no row.")
         self._keeps_indexes = target.choice("truncateMode", "drop", "truncate") == "truncate"
         self._batch = max(1, int(target.number("maxBatchSize", _BATCH_DOCUMENTS)))
         self._document = Spelling(
@@ -50,7 +54,7 @@ class Writer(api.DataSourceArrowWriter):
             raise AnalysisException(f"idFieldList names {sorted(absent)}, which are not columns.")
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> _Attempt:
-        token = uuid.uuid4().hex
+        token, count = uuid.uuid4().hex, 0
         rows = (row for batch in iterator for row in batch.to_pylist())
         with self._target.opened() as collection:
             for some in batches(map(self._document, rows), self._batch):
@@ -60,7 +64,8 @@ class Writer(api.DataSourceArrowWriter):
                         document.pop("_id", None)
                 staged = [{"attempt": token, "document": document} for document in some]
                 collection.database[self._staging].insert_many(staged)
-        return _Attempt(token)
+                count += len(staged)
+        return _Attempt(token, count)
 
     def commit(self, messages: list[Any]) -> None:
         with self._target.opened() as collection:
@@ -89,10 +94,19 @@ class Writer(api.DataSourceArrowWriter):
                 collection.database.drop_collection(name)
 
     def _move(self, attempts: list[_Attempt], destination: Collection[Document]) -> None:
-        staging = destination.database[self._staging]
+        # The URI may ask for reads from a secondary, or of what a majority has. Both can lag.
+        staging = destination.database.get_collection(
+            self._staging, read_preference=ReadPreference.PRIMARY, read_concern=ReadConcern("local")
+        )
+        winners = {"attempt": {"$in": [one.token for one in attempts]}}
+        if staging.count_documents(winners) != sum(one.documents for one in attempts):
+            raise SparkRuntimeException(
+                "MongoDB lost documents before the write was complete, as it may in a failover or "
+                "with writeConcern.w=0. The collection is unchanged."
+            )
         comment = self._target.options.get("comment")
         stages: list[Document] = [
-            {"$match": {"attempt": {"$in": [one.token for one in attempts]}}},
+            {"$match": winners},
             {"$replaceRoot": {"newRoot": "$document"}},
         ]
         if self._keys == ["_id"]:
