@@ -2,32 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NoReturn, Self
+from typing import Literal, Self
 
 from rayrdd.errors import AnalysisException, PySparkTypeError, PySparkValueError
 from rayrdd.sql import functions
 from rayrdd.sql.column import Column
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd.sql.session import SparkSession
-from rayrdd.sql.stores.delta import changing, scanning, snapshot, versions
+from rayrdd.sql.stores.delta import changing, places, scanning, snapshot, versions
 from rayrdd.sql.warehouse.delta_tables import is_delta
 from rayrdd.sql.warehouse.names import name_parts
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.commands import Case
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import SqlExpression, Unsupported
 from rayrdd_storage.paths import PathLike
 
 # Programs that begin with `from delta.tables import *` count on its imports too.
 __all__ = ["Column", "DataFrame", "DeltaMergeBuilder", "DeltaTable", "SparkSession", "functions"]
 
-Expression = str | Column
+Expression = SqlExpression | Column
 Assignments = Mapping[str, Expression]
 
-_UNSUPPORTED = """
-    addFeatureSupport clone cloneAtTimestamp cloneAtVersion convertToDelta create createIfNotExists
-    createOrReplace dropFeatureSupport generate optimize replace restoreToTimestamp restoreToVersion
-    upgradeTableProtocol
-"""
+_CREATE = "Use CREATE TABLE ... USING delta, or write a DataFrame."
+_COPY = "Read the version that you want with versionAsOf, and write it."
+_MAINTAIN = "The package deltalake can do this to the same table."
 
 
 class DeltaTable:
@@ -43,7 +41,7 @@ class DeltaTable:
         cls, sparkSession: SparkSession, path: PathLike, hadoopConf: Mapping[str, str] | None = None
     ) -> Self:
         """The table in this folder."""
-        place = snapshot.location(path)
+        place = places.location(path)
         return cls(scanning.table(sparkSession, place, None), place)
 
     @classmethod
@@ -58,7 +56,7 @@ class DeltaTable:
     @classmethod
     def isDeltaTable(cls, sparkSession: SparkSession, identifier: PathLike) -> bool:
         """Whether this folder holds a Delta table."""
-        return snapshot.is_table(snapshot.location(identifier))
+        return snapshot.is_table(places.location(identifier))
 
     def toDF(self) -> DataFrame:
         """The rows, as they are when a query runs."""
@@ -96,6 +94,22 @@ class DeltaTable:
         """Delete the files that no version of the last `retentionHours` (or week) needs."""
         versions.vacuum(self._session, self._path, retentionHours)
         return self._session.emptyDataFrame(T.StructType([]))
+
+    addFeatureSupport = Unsupported(_MAINTAIN)
+    clone = Unsupported(_COPY)
+    cloneAtTimestamp = Unsupported(_COPY)
+    cloneAtVersion = Unsupported(_COPY)
+    convertToDelta = Unsupported(_MAINTAIN)
+    create = Unsupported(_CREATE)
+    createIfNotExists = Unsupported(_CREATE)
+    createOrReplace = Unsupported(_CREATE)
+    dropFeatureSupport = Unsupported("Copy the rows to a new table.")
+    generate = Unsupported(_MAINTAIN)
+    optimize = Unsupported(_MAINTAIN)
+    replace = Unsupported(_CREATE)
+    restoreToTimestamp = Unsupported(_MAINTAIN)
+    restoreToVersion = Unsupported(_MAINTAIN)
+    upgradeTableProtocol = Unsupported("A write raises the protocol as far as its columns need.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,15 +193,3 @@ def _assignments(given: Assignments | None) -> dict[str, Column]:
     if not isinstance(given, Mapping):
         raise PySparkValueError("Give a dict from the names of columns to their new values.")
     return {name: _column(value) for name, value in given.items()}
-
-
-def _refusal(name: str) -> Any:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        """Not supported."""
-        raise unsupported(f"DeltaTable.{name}")
-
-    return refuse
-
-
-for _name in _UNSUPPORTED.split():
-    setattr(DeltaTable, _name, _refusal(_name))

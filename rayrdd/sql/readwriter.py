@@ -6,8 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import AnalysisException, IllegalArgumentException, PySparkTypeError
@@ -16,7 +15,9 @@ from rayrdd.sql.conf import as_text
 from rayrdd.sql.io.choosing import ignores
 from rayrdd.sql.io.formats import (
     as_options,
+    file_format,
     make_encoder,
+    named_format,
     open_source,
     open_strings,
     overwrites_dynamically,
@@ -63,9 +64,8 @@ _SAVE_MODES = {
 
 def require_format(name: str) -> None:
     """Raise unless the format is one that a session has before it registers any of its own."""
-    new_session = cast("SparkSession", SimpleNamespace(_stores={}))
-    if name and not stores.find(new_session, name):
-        settled_format(new_session, name)
+    if name and not stores.is_built_in(name):
+        file_format(name)
 
 
 FormatName = Annotated[str, Checked(require_format)]
@@ -105,9 +105,12 @@ class _Configured:
             return self._given | {"path": os.fspath(path)}
         return self._given | ({"paths": json.dumps([os.fspath(p) for p in path])} if path else {})
 
+    def _refuse_second_path(self, path: object) -> None:
+        if path and self._options.get("path") is not None:
+            raise AnalysisException("A path is given both as an argument and as the option path.")
+
     def _store(self, format: str | None) -> stores.Store | None:
-        name = format or self._format or self._session.conf.get("spark.sql.sources.default")
-        return stores.find(self._session, name)
+        return stores.find(self._session, named_format(self._session, format or self._format))
 
     def _settle_format(self, format: str | None) -> str:
         self._format = settled_format(self._session, format or self._format)
@@ -149,6 +152,7 @@ class DataFrameReader(_Configured):
             path = _strings_of(path)
         if isinstance(path, RDD):
             return self._read_strings(self._settle_format(format), path)
+        self._refuse_second_path(path)
         if store := self._store(format):
             return store.load(self._session, self._with_path(path), self._schema)
         format = self._settle_format(format)
@@ -160,7 +164,7 @@ class DataFrameReader(_Configured):
 
     def parquet(self, *paths: PathLike, **options: object) -> "DataFrame":
         """Read Parquet files. With `mergeSchema`, the columns are those of all the files."""
-        return self.options(**options).load(paths, "parquet")
+        return self.options(**options).load(paths or None, "parquet")
 
     def orc(
         self,
@@ -345,6 +349,7 @@ class DataFrameWriter(_Configured):
             self.partitionBy(partitionBy)
         if self._layout.bucket_by or self._layout.sort_by:
             raise AnalysisException("bucketBy and sortBy are for saveAsTable, not for plain files.")
+        self._refuse_second_path(path)
         if store := self._store(format):
             writing = stores.Writing(self._mode, self._layout.partition_by)
             store.save(self._df, self._with_path(path), writing)

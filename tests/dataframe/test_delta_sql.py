@@ -130,6 +130,7 @@ def test_plain_files_and_delta_tables_are_not_mixed(spark, path, tmp_path):
         lambda: one.write.parquet(path, "append"): "is a Delta table",
         lambda: one.write.save(tmp_path / "plain", "delta", "append"): "no Delta log",
         lambda: one.write.saveAsTable("plain", "delta", "overwrite"): "not a Delta table",
+        lambda: one.write.option("path", path).parquet(tmp_path / "other"): "given both",
         lambda: spark.sql("DELETE FROM plain"): "DELETE needs a Delta table",
         lambda: spark.sql("SELECT * FROM plain VERSION AS OF 0"): "TIME_TRAVEL",
         lambda: spark.read.option("versionAsOf", 0).table("plain"): "TIME_TRAVEL",

@@ -237,6 +237,20 @@ def test_a_table_with_a_remote_location(spark, bucket):
     assert rows(spark.table("t")) == rows(spark.read.parquet(bucket)) == [(3, 2)]
 
 
+def test_a_delta_table_on_s3_is_read_but_not_changed(spark, s3, bucket, tmp_path):
+    local, remote = str(tmp_path / "delta"), f"{bucket}/a table"
+    for n in 1, 2:
+        spark.sql(f"SELECT {n} n, 'a/b %' k").write.save(local, "delta", "overwrite", "k")
+    fs.copy_files(local, remote[6:], destination_filesystem=s3[1])
+    spark.sql(f"CREATE TABLE t USING delta LOCATION '{remote}'")
+    assert rows(spark.table("t")) == [(2, "a/b %")]
+    assert rows(spark.read.load(remote, "delta", versionAsOf=0)) == [(1, "a/b %")]
+    assert spark.sql("DESCRIBE HISTORY t").count() == 2
+    for statement in "INSERT INTO t VALUES (3, 'c')", "DELETE FROM t", "VACUUM t":
+        with pytest.raises(PySparkNotImplementedError, match="Delta tables on S3"):
+            spark.sql(statement)
+
+
 def test_settings_of_the_session_and_of_a_bucket_reach_the_tasks(spark, s3, bucket, web):
     spark.conf.set("fs.s3a.bucket.bucket.endpoint", f"http://127.0.0.1:{s3[0]}")
     spark.conf.set("fs.s3a.endpoint", web)

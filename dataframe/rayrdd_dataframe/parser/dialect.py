@@ -112,7 +112,8 @@ class QueryParser(ReshapingParser):
 
     def _query_tree(self) -> exp.Expr:
         if self.peek() in _OTHER_STATEMENTS:
-            raise unsupported(f"{self.peek()} statements")
+            is_inner = self.peek() in ("DELETE", "MERGE", "UPDATE")
+            raise unsupported(f"{self.peek()} statements{' after WITH or in a query' * is_inner}")
         tree = self._parse_select(nested=True, parse_subquery_alias=False)
         if tree is None:
             self.expected("a query")

@@ -41,8 +41,15 @@ _ALIASES = {"com.databricks.spark.avro": "avro", "hive.orc": "orc"}
 
 def settled_format(session: "SparkSession", format: str | None) -> str:
     """The format's own name. None means the session's default."""
-    name = str(format or session.conf.get("spark.sql.sources.default")).lower()
-    name = name.removeprefix("org.apache.spark.sql.")
+    return file_format(named_format(session, format))
+
+
+def named_format(session: "SparkSession", format: str | None) -> str:
+    return str(format or session.conf.get("spark.sql.sources.default")).lower()
+
+
+def file_format(name: str) -> str:
+    name = name.lower().removeprefix("org.apache.spark.sql.")
     name = _ALIASES.get(name, name)
     if name not in ENCODERS:
         raise unsupported(f"the format {name}", f"It has {', '.join(ENCODERS)}.")

@@ -32,9 +32,17 @@ class Store(Protocol):
     def save(self, frame: "DataFrame", options: Mapping[str, str], writing: Writing) -> None: ...
 
 
-def find(session: "SparkSession", format: str | None) -> Store | None:
+def find(session: "SparkSession", format: str) -> Store | None:
     """A store that the session has registered, or else the module here of that name."""
-    name = (format or "").lower().removeprefix("org.apache.spark.sql.")
+    name = _short(format)
     if name in _BUILT_IN and name not in session._stores:
         return cast(Store, importlib.import_module(f"{__name__}.{name}"))
     return session._stores.get(name)
+
+
+def is_built_in(format: str) -> bool:
+    return _short(format) in _BUILT_IN
+
+
+def _short(format: str) -> str:
+    return format.lower().removeprefix("org.apache.spark.sql.")

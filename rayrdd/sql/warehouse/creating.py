@@ -10,6 +10,7 @@ from rayrdd.sql.io.files import nothing_to_infer_from
 from rayrdd.sql.io.formats import (
     as_options,
     make_encoder,
+    named_format,
     open_source,
     overwrites_dynamically,
     settled_format,
@@ -212,7 +213,7 @@ def _save_delta(
 ) -> None:
     """The catalog hears of a new table only once its log exists."""
     from rayrdd.sql.stores.delta import saving
-    from rayrdd.sql.stores.delta.snapshot import location
+    from rayrdd.sql.stores.delta.places import location
 
     store, name = lookup.names.store, lookup.names.qualified(parts)
     old = store.read().entry(name)
@@ -222,7 +223,7 @@ def _save_delta(
         check_free(store.read(), name)
     if old and not delta_tables.is_delta(old):
         raise AnalysisException(f"{name} is not a Delta table. Drop it first.")
-    if known := old or delta_tables.at_path(parts):
+    if delta_tables.is_delta(known := old or delta_tables.at_path(parts)):
         path = as_options(storage.options).get("path") or storage.location
         home = store.read()[name.database].location if old else os.getcwd()
         if path and located(path, home) != known.location:
@@ -240,7 +241,7 @@ def _save_delta(
 
 
 def _format(storage: Storage, lookup: Lookup) -> str:
-    name = str(storage.format or lookup.session.conf.get("spark.sql.sources.default")).lower()
+    name = named_format(lookup.session, storage.format)
     if name == DELTA:
         return name
     if stores.find(lookup.session, name):

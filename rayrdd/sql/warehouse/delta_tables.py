@@ -21,7 +21,7 @@ def at_path(parts: Parts) -> Table | None:
     """The table that a name such as delta.`/data/orders` means. It may not exist yet."""
     if len(parts) != 2 or parts[0].lower() != DELTA or "/" not in parts[1]:
         return None
-    from rayrdd.sql.stores.delta.snapshot import location
+    from rayrdd.sql.stores.delta.places import location
 
     path = location(parts[1])
     return Table(

@@ -23,6 +23,12 @@ _S3_REFUSED = ("encryption.algorithm", "server-side-encryption-algorithm", "acl.
 
 
 def s3(url: Url) -> ArrowFileSystem:
+    client = _client(fs.S3FileSystem, request_timeout=TIMEOUT_SECONDS, **s3_options(url))
+    return ObjectStore(client, url.origin, url.host)
+
+
+def s3_options(url: Url) -> dict[str, Any]:
+    """How to reach a bucket, under the names that pyarrow's client takes."""
     stated = access.under("fs.s3a.") | access.under(f"fs.s3a.bucket.{url.host}.")
     inherited = access.under("inherited fs.s3a.")
     settings = inherited | stated
@@ -55,8 +61,7 @@ def s3(url: Url) -> ArrowFileSystem:
     region = stated.get("endpoint.region")
     if not region:
         region = inherited.get("endpoint.region", "us-east-1") if endpoint else _region(url.host)
-    client = _client(fs.S3FileSystem, region=region, request_timeout=TIMEOUT_SECONDS, **options)
-    return ObjectStore(client, url.origin, url.host)
+    return options | {"region": region}
 
 
 def google(url: Url) -> ArrowFileSystem:

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from rayrdd.errors import AnalysisException, IllegalArgumentException
 from rayrdd.sql.stores import Writing
 from rayrdd.sql.stores.delta import saving, scanning
-from rayrdd.sql.stores.delta.snapshot import location, version_at
+from rayrdd.sql.stores.delta.places import location
+from rayrdd.sql.stores.delta.snapshot import version_at
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.formats.options import Options
+from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -33,6 +35,7 @@ def load(
 
 
 def save(frame: "DataFrame", options: Mapping[str, str], writing: Writing) -> None:
+    Options(options).refuse(VERSION_AS_OF, TIMESTAMP_AS_OF)
     saving.save(frame, _path(Options(options)), options, writing)
 
 
@@ -43,7 +46,7 @@ def _path(options: Options) -> str:
 
 
 def _version(session: "SparkSession", path: str, options: Options) -> int | None:
-    version, time = options.get("versionAsOf"), options.get("timestampAsOf")
+    version, time = options.get(VERSION_AS_OF), options.get(TIMESTAMP_AS_OF)
     if version is None:
         return None if time is None else version_at(session, path, time)
     if time is not None or not version.isdecimal():

@@ -11,7 +11,7 @@ from rayrdd.sql.io.formats import as_options, overwrites_dynamically
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.writing import Partitioning
 from rayrdd.sql.stores import Writing
-from rayrdd.sql.stores.delta import changing, data_files, schemas
+from rayrdd.sql.stores.delta import changing, data_files, places, schemas
 from rayrdd.sql.stores.delta.rows import Clause, Rows, applied
 from rayrdd.sql.stores.delta.snapshot import Snapshot, is_table
 from rayrdd.sql.stores.delta.transaction import Transaction, required
@@ -20,6 +20,7 @@ from rayrdd_dataframe.analyzer.naming import written_name
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.commands import DEFAULT, Layout, Storage
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF
 from rayrdd_storage import upkeep
 from rayrdd_storage.access import recordable
 from rayrdd_storage.folders import has_delta_log
@@ -59,7 +60,7 @@ def save_table(
     mode: str,
 ) -> None:
     """CREATE TABLE and `saveAsTable`. Without rows, a table that exists is taken as it is."""
-    as_options(storage.options).refuse("versionAsOf", "timestampAsOf")
+    as_options(storage.options).refuse(VERSION_AS_OF, TIMESTAMP_AS_OF)
     if storage.layout != Layout(storage.layout.partition_by):
         raise unsupported("buckets and clustering in Delta tables")
     columns = contents if isinstance(contents, T.StructType) else None
@@ -83,6 +84,7 @@ def save(
     writing: Writing,
     declared: Declared | None = None,
 ) -> None:
+    places.require_local(path)
     session, options, base = frame.sparkSession, as_options(given), Snapshot.find(path)
     if base and writing.mode == "ignore":
         return
@@ -233,8 +235,8 @@ def _replace(transaction: Transaction, is_dynamic: bool) -> None:
     def replaced(snapshot: Snapshot) -> list[str]:
         if not keys:
             return snapshot.names
-        places = zip(*(data_files.labels(snapshot, key) for key in keys))
-        return [name for name, place in zip(snapshot.names, places) if place in written]
+        labels = zip(*(data_files.labels(snapshot, key) for key in keys))
+        return [name for name, place in zip(snapshot.names, labels) if place in written]
 
     transaction.reads = replaced
     if transaction.base:

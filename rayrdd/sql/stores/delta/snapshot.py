@@ -15,11 +15,15 @@ import pyarrow as pa
 from rayrdd.errors import AnalysisException
 from rayrdd.sql.io import text_values
 from rayrdd.sql.io.listing import file_errors
+from rayrdd.sql.stores.delta import places
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.extras import optional
+from rayrdd_storage import filesystems
+from rayrdd_storage.access import scrubbed
 from rayrdd_storage.folders import DELTA_LOG
-from rayrdd_storage.paths import PathLike, resolve
+from rayrdd_storage.paths import resolve
+from rayrdd_storage.systems.base import Entry
 
 if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
@@ -42,34 +46,26 @@ _COMPUTED_COLUMNS = {
 }
 
 
-def location(path: PathLike) -> str:
-    text = os.fspath(path)
-    if "://" in text and not text.lower().startswith("file:"):
-        raise unsupported(f"Delta tables on {text.partition('://')[0]}://", "Use a local path.")
-    with file_errors():
-        return resolve(text)
-
-
 @contextlib.contextmanager
 def library(path: str) -> Iterator[Any]:
     """`deltalake`, with its errors as ours."""
     deltalake = optional("deltalake", "delta")
     try:
         yield deltalake
-    except deltalake.exceptions.DeltaError as error:
-        raise AnalysisException(f"The Delta table {path}: {error}") from None
+    except (deltalake.exceptions.DeltaError, OSError) as error:
+        raise AnalysisException(f"The Delta table {path}: {scrubbed(str(error))}") from None
 
 
 def is_table(path: str) -> bool:
-    log = os.path.join(path, DELTA_LOG)
-    return os.path.isdir(log) and any(name[0].isdigit() for name in os.listdir(log))
+    return any(entry.name[0].isdigit() for entry in _log(path))
 
 
 def opened(path: str, version: int | None = None) -> Any:
     """The library's table."""
     with library(path) as deltalake:
         _require_table(path)
-        return deltalake.DeltaTable(path, version)
+        uri, options = places.address(path)
+        return deltalake.DeltaTable(uri, version, storage_options=options)
 
 
 def commits(path: str, limit: int | None = None) -> list[dict[str, Any]]:
@@ -78,13 +74,15 @@ def commits(path: str, limit: int | None = None) -> list[dict[str, Any]]:
     The library's `history` finds nothing in a folder whose path has a `#` or a `?`.
     """
     _require_table(path)
-    log, found = os.path.join(path, DELTA_LOG), []
-    for name in sorted(filter(_ENTRY.fullmatch, os.listdir(log)), reverse=True)[:limit]:
-        with open(os.path.join(log, name), "rb") as file:
+    entries, found = [one for one in _log(path) if _ENTRY.fullmatch(one.name)], []
+    for entry in sorted(entries, reverse=True)[:limit]:
+        with filesystems.open_file(entry.path) as file:
             actions = map(json.loads, filter(bytes.strip, file))
-            info = next(filter(None, (one.get("commitInfo") for one in actions)), {})
+            info: dict[str, Any] = next(
+                filter(None, (one.get("commitInfo") for one in actions)), {}
+            )
         time = info.get("inCommitTimestamp", info.get("timestamp"))
-        found.append({**info, "version": int(name.removesuffix(".json")), "timestamp": time})
+        found.append({**info, "version": int(entry.name.removesuffix(".json")), "timestamp": time})
     return found
 
 
@@ -182,6 +180,7 @@ class Snapshot:
         return self.properties.get(property, "").lower() == "true"
 
     def check_writable(self) -> None:
+        places.require_local(self.path)
         _refuse_others(self.protocol.writer_features, _WRITER_FEATURES)
         if self._mapping != "none":
             raise unsupported("writing to Delta tables with column mapping")
@@ -191,10 +190,16 @@ class Snapshot:
 
 
 def _require_table(path: str) -> None:
-    if not os.path.exists(path):
+    if is_table(path):
+        return
+    if filesystems.info(path) is None:
         raise AnalysisException(f"Path does not exist: {path}", "PATH_NOT_FOUND")
-    if not is_table(path):
-        raise AnalysisException(f"{path} is not a Delta table.", "DELTA_MISSING_DELTA_TABLE")
+    raise AnalysisException(f"{path} is not a Delta table.", "DELTA_MISSING_DELTA_TABLE")
+
+
+def _log(path: str) -> list[Entry]:
+    with file_errors():
+        return filesystems.system(path).children(os.path.join(path, DELTA_LOG))
 
 
 def _refuse_others(features: list[str] | None, known: str) -> None:

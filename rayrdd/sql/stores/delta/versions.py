@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from rayrdd.errors import IllegalArgumentException
-from rayrdd.sql.stores.delta import snapshot
+from rayrdd.sql.stores.delta import places, snapshot
 from rayrdd_storage.paths import as_uri
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def detail(session: "SparkSession", path: str) -> "DataFrame":
 
 
 def vacuum(session: "SparkSession", path: str, hours: float | None) -> None:
+    places.require_local(path)
     if hours is not None and hours < 0:
         raise IllegalArgumentException("The hours to retain cannot be negative.")
     with snapshot.library(path) as deltalake:
