@@ -33,6 +33,7 @@ _OVERWRITE = "spark.sql.sources.partitionOverwriteMode"
 _EAGER = "spark.sql.repl.eagerEval."
 _PLOT_ROWS = "spark.sql.pyspark.plotting.max_rows"
 WAREHOUSE = "spark.sql.warehouse.dir"
+HIDDEN_NAMES = "^[._]"
 _REFERENCE = re.compile(r"\$\{(?:(env|spark|sparkconf|hiveconf|hivevar):)?([^\s{}]+)\}")
 _DEFAULTS = {
     "spark.sql.shuffle.partitions": "200",
@@ -65,6 +66,7 @@ _FIXED = {
     "spark.sql.ansi.doubleQuotedIdentifiers": "false",
     "spark.sql.caseSensitive": "false",
     "spark.sql.decimalOperations.allowPrecisionLoss": "true",
+    "spark.sql.files.ignoredPathSegmentRegex": HIDDEN_NAMES,
     "spark.sql.groupByAliases": "true",
     "spark.sql.groupByOrdinal": "true",
     "spark.sql.orderByOrdinal": "true",

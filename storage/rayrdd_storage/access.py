@@ -20,12 +20,12 @@ _HIDDEN = "*********(redacted)"
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://((?:[^/]*@)?[^/?#]*)|(?=/))(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^:]*)(?::(\d{1,5}))?")
 _QUERY_TAG = re.compile(r"\+?query-[0-9a-f]{16}$")
-_SECRET = r"(?:secret|passw(?:or)?d|pwd|token|(?:access|account|api|private)[._-]?key|\.sas\.)"
+_SECRET = r"(?:secret|passw(?:or)?d|token|(?:access|account|api|private)[._-]?key|\.sas\.)"
 _SECRET_NAME = re.compile(_SECRET, re.I)
 # Up to the last @, since a password may have been typed with a / that should be %2F.
 _URL_PASSWORD = re.compile(r"(://[^/:]*:)(?:[^/]*@|(?!\d+/).*@)", re.DOTALL)
 _SECRET_PARAMETER = re.compile(
-    rf"((?:{_SECRET}|signature|\bsig)[\w-]{{0,64}}=).*", re.I | re.DOTALL
+    rf"((?:{_SECRET}|pwd|signature|\bsig)[\w-]{{0,64}}=).*", re.I | re.DOTALL
 )
 _URL_QUERY = re.compile(r"(https?://[^?\s]*\?).*")
 _SECRET_AND_VALUE = re.compile(rf"""{_SECRET}[\w.-]{{0,64}}['"`]?\s*[='"]""", re.I)

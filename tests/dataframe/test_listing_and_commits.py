@@ -138,3 +138,10 @@ def test_rdds_pass_over_missing_and_corrupt_files_when_asked(start, tmp_path):
     (tmp_path / "b").write_bytes(b"\xe9")
     with pytest.raises(PySparkException, match="encoding"):
         lines.collect()
+
+
+def test_hidden_files_are_read_only_by_their_paths(spark, tmp_path):
+    (tmp_path / "_hidden").write_text("a")
+    with pytest.raises(NotImplementedError, match="ignoredPathSegmentRegex"):
+        spark.read.text(tmp_path, ignoredPathSegmentRegex="")
+    assert spark.read.text(tmp_path / "_hidden").collect() == [("a",)]

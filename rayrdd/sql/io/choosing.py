@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from rayrdd.errors import AnalysisException
+from rayrdd.sql.conf import HIDDEN_NAMES
 from rayrdd.sql.io import text_values
 from rayrdd.sql.io.options import Options
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.sources import Source
 from rayrdd_storage import filesystems
 from rayrdd_storage.errors import FormatError
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 def file_filter(options: Options, zone: str) -> Callable[[Entry], bool]:
     """`pathGlobFilter`, `modifiedAfter` and `modifiedBefore`, as one test."""
+    if options.text("ignoredPathSegmentRegex", HIDDEN_NAMES) != HIDDEN_NAMES:
+        raise unsupported("the option ignoredPathSegmentRegex", "Name a hidden file by its path.")
     pattern = options.get("pathGlobFilter")
     fits = name_filter(pattern) if pattern else bool
     after, before = (_instant(options, name, zone) for name in ("modifiedAfter", "modifiedBefore"))
