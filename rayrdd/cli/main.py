@@ -14,8 +14,9 @@ from pathlib import Path
 
 from rayrdd.aliasing import replace_pyspark
 from rayrdd.cli.options import add_options, settings_of, split_at_script
+from rayrdd.cli.report import Report
 from rayrdd.core.conf import system_properties
-from rayrdd.engine.tracebacks import is_own_file
+from rayrdd.engine.tracebacks import is_own_file, summary
 from rayrdd.errors import PySparkException
 from rayrdd.sql import SparkSession
 from rayrdd.version import SPARK_VERSION, __version__
@@ -37,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     replace_pyspark()
     # An exit that unwinds, so that an unfinished write is cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    report = _report_of(options, parser)
     try:
         if options.command == "shell":
             _shell()
@@ -49,12 +51,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 parser.error(f"there is no script {options.script}")
             _submit(options.script, rest[1:])
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return _INTERRUPTED
+        failure, status = "Interrupted.\n", _INTERRUPTED
     except Exception as error:
-        _report(error)
-        return 1
-    return 0
+        failure, status = _traceback_of(error), 1
+    except SystemExit as stop:
+        if report and stop.code:
+            report.failure = summary(stop)
+        raise
+    else:
+        return 0
+    if report:
+        report.failure = failure
+    print(failure, end="", file=sys.stderr)
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -73,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add_options(submit)
     submit.add_argument("--version", action="version", version=version)
+    submit.add_argument("--report", metavar="FILE.html", help="save the job page there at the end")
     submit.add_argument("script", help="the script; what follows it is the script's own")
     add_options(commands.add_parser("shell", help="open a prompt with sc and spark"))
     sql = commands.add_parser("sql", help="run SQL, at a prompt or from text or a file")
@@ -83,6 +93,18 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="list what rayrdd lacks for a PySpark code base")
     check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files and folders")
     return parser
+
+
+def _report_of(options: argparse.Namespace, parser: argparse.ArgumentParser) -> Report | None:
+    if options.command != "submit" or options.report is None:
+        return None
+    # It is overwritten, and `--report job.py` is an easy slip.
+    if not options.report.lower().endswith((".html", ".htm")):
+        parser.error(f"the report's name must end in .html, unlike {options.report}")
+    try:
+        return Report(options.report)
+    except OSError as error:
+        parser.error(f"cannot write the report: {error}")
 
 
 def _submit(script: str, arguments: list[str]) -> None:
@@ -116,8 +138,8 @@ def _new_main() -> types.ModuleType:
     return module
 
 
-def _report(error: Exception) -> None:
-    """Print a traceback without the launcher's frames, nor ours where we raised on purpose."""
+def _traceback_of(error: Exception) -> str:
+    """A traceback without the launcher's frames, nor ours where we raised on purpose."""
     report = traceback.TracebackException.from_exception(error)
     frames = list(report.stack)
     while frames and is_own_file(frames[0].filename):
@@ -125,4 +147,4 @@ def _report(error: Exception) -> None:
     if isinstance(error, PySparkException):
         frames = [frame for frame in frames if not is_own_file(frame.filename)]
     report.stack[:] = frames
-    print("".join(report.format()), end="", file=sys.stderr)
+    return "".join(report.format())

@@ -35,7 +35,6 @@ from rayrdd.engine.task import current_task
 from rayrdd.engine.tracebacks import call_site
 from rayrdd.errors import (
     IllegalArgumentException,
-    PySparkNotImplementedError,
     PySparkRuntimeError,
     PySparkTypeError,
     PySparkValueError,
@@ -45,6 +44,7 @@ from rayrdd.ui.monitor import Monitor
 from rayrdd.ui.tracker import StatusTracker
 from rayrdd.version import SPARK_VERSION
 from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import NO_JVM, Unsupported
 from rayrdd_storage import access, upkeep
 from rayrdd_storage.paths import PathLike, as_uri, resolve
 
@@ -292,17 +292,10 @@ class SparkContext(HadoopInputs, JobControl):
         """The progress of jobs and stages, which any thread may ask for."""
         return StatusTracker(self._monitor)
 
-    def show_profiles(self, *_: object) -> NoReturn:
-        """Not supported."""
-        raise unsupported("Python profiles (spark.python.profile)")
-
-    dump_profiles = show_profiles
-
-    @property
-    def _jvm(self) -> NoReturn:
-        raise no_jvm()
-
-    _jsc = _gateway = _jvm
+    show_profiles = dump_profiles = Unsupported(
+        "Profile the function by itself, with cProfile.", "Python profiles"
+    )
+    _jvm = _jsc = _gateway = NO_JVM
 
     @property
     def _engine(self) -> Application:
@@ -344,15 +337,6 @@ class SparkContext(HadoopInputs, JobControl):
                         self._first_use[vertex] = prepare
                         raise
                     self._first_use.pop(vertex, None)
-
-
-class _NoJvm(PySparkNotImplementedError, AttributeError):
-    """Also an `AttributeError`, so that `hasattr` and mocks can look at a context."""
-
-
-def no_jvm() -> Exception:
-    message = "rayrdd does not support access to the JVM (_jvm, _jsc, _jdf): there is none."
-    return _NoJvm(message, "NOT_IMPLEMENTED")
 
 
 def _listed(conf: Mapping[str, str], key: str) -> list[str]:

@@ -64,7 +64,6 @@ class StageStarted(NamedTuple):
     """Its first task is leaving. A stage starts again when its output has to be rebuilt."""
 
     stage: int
-    job: int
     at: float
     unfinished: int
 

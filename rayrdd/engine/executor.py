@@ -34,7 +34,7 @@ from rayrdd.engine.messages import (
 )
 from rayrdd.engine.task import Task
 from rayrdd_storage import pickling
-from rayrdd_storage.codec import Encoded, to_chunks
+from rayrdd_storage.codec import Encoded, rows_in, to_chunks
 from rayrdd_storage.spill import SpillFile, Spool, Workspace
 
 BUNDLE_SECONDS = 0.03
@@ -117,6 +117,7 @@ class _Execution:
         self._files: list[str] = []
         self._partly_read: set[PartitionKey] = set()
         self._rows_written = 0
+        self._spilled_before = SpillFile.written
         self.lost_copy: int | None = None
 
     def run(self) -> Iterator[bytes]:
@@ -160,7 +161,7 @@ class _Execution:
             meter.shuffle_read_bytes,
             output_rows,
             self._report.output.size,
-            meter.spilled_bytes,
+            meter.spilled_bytes + SpillFile.written - self._spilled_before,
         )
 
     def _open(self, index: int) -> Iterable[Any]:
@@ -182,10 +183,10 @@ class _Execution:
         try:
             for chunk in blocks.read(step.blocks):
                 if step.is_shuffle:
-                    meter.shuffle_read_rows += Encoded([chunk]).count()
+                    meter.shuffle_read_rows += rows_in(chunk)
                     meter.shuffle_read_bytes += len(chunk)
                 else:
-                    meter.input_rows += Encoded([chunk]).count()
+                    meter.input_rows += rows_in(chunk)
                     meter.input_bytes += len(chunk)
                 yield chunk
         except BlockLost as lost:
@@ -247,7 +248,7 @@ class _Execution:
         return output
 
     def _counted(self, chunk: bytes) -> bytes:
-        self._rows_written += Encoded([chunk]).count()
+        self._rows_written += rows_in(chunk)
         return chunk
 
     def _flush(self, buffers: dict[int, list[bytes]], output: Output) -> Iterator[bytes]:

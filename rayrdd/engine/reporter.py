@@ -34,6 +34,7 @@ class Reporter:
     def job_started(self, job: Job) -> None:
         number, call_site, properties, _ = job.submitter
         stages = self._outline(job.stage)
+        stages[-1] = stages[-1]._replace(call_site=call_site)
         self._foreseen[number] = {one.id for one in stages if not one.is_complete}
         self.publish(events.JobStarted(number, time.time(), call_site, properties, stages))
 
@@ -48,8 +49,7 @@ class Reporter:
             self.publish(events.StagesAdded(reader.number, stages))
 
     def stage_started(self, run: Run) -> None:
-        unfinished = len(run.unfinished)
-        self.publish(events.StageStarted(run.number, run.submitter.job, time.time(), unfinished))
+        self.publish(events.StageStarted(run.number, time.time(), len(run.unfinished)))
 
     def stage_grew(self, run: Run) -> None:
         if run.has_started:

@@ -325,10 +325,13 @@ class Scheduler:
         began = time.time() - sum(report.seconds for report in reports)
         for attempt, report in zip_longest(attempts, reports):
             is_wanted = attempt in run.attempts
+            was_in_flight = attempt in self._dispatcher.in_flight  # Not if its node was lost.
             self._dispatcher.release(attempt)
             if report:
                 attempt.ran = (began, report.seconds) if report.seconds else None
                 began += report.seconds
+                if was_in_flight and not is_wanted:
+                    self.reporter.task_ended(attempt, report, Outcome.KILLED)
                 self._attempt_ended(attempt, report, is_wanted)
             elif is_wanted:
                 run.launches[attempt.partition] -= 1
@@ -338,7 +341,6 @@ class Scheduler:
         if report.printed:
             self.reporter.publish(TaskPrinted(report.printed))
         if not is_wanted:
-            self.reporter.task_ended(attempt, report, Outcome.KILLED)
             for output in report.kept.values():
                 discard(output)
         elif report.failure:

@@ -164,7 +164,9 @@ class RddBackend(Backend):
         if (key := (stage.fingerprint(), buckets)) not in self._exchanges:
             write = partial(tasks.write_buckets, buckets)
             self._exchanges[key] = self._exchange(stage, fragment, write, buckets)
-        return replace(self._exchanges[key], like=fragment.plan, description=description)
+        return replace(
+            self._exchanges[key], like=fragment.plan, description=f"Exchange {description}"
+        )
 
     def deal(self, fragment: Fragment) -> Exchanged:
         # Nobody knows yet how many rows there are, so each run is a fixed share of those before it.
@@ -196,12 +198,12 @@ class RddBackend(Backend):
         self._unwritten.append(shuffle)
         measure = cache(partial(self._measure, shuffle))
         is_direct = shuffle.stage.dataset is shuffle.source
-        return Exchanged(shuffle, fragment.plan, buckets, measure, "exchange", is_direct)
+        return Exchanged(shuffle, fragment.plan, buckets, measure, "Exchange in order", is_direct)
 
     def _measure(self, shuffle: Shuffle) -> list[dict[int, int]]:
         if shuffle in self._unwritten:
             waiting, self._unwritten = self._unwritten, []
-            self._context._rdd(_AfterShuffles(waiting)).collect()
+            self._context._rdd(_AfterShuffles(waiting)).setName("wait for exchanges").collect()
         return self._context._engine.sizes(shuffle)
 
     def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> RDD[Any]:

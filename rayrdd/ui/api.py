@@ -225,8 +225,12 @@ class Api:
         }
         if details:
             entry["planDescription"] = self._shown(plans.measured_plan(query))
-            stages = plans.stages_of(query)
-            entry["stages"] = [run for one in stages for run in reversed(self.attempts(one))]
+            first_jobs = {id: job.id for job in reversed(query.jobs) for id in job.stages}
+            entry["stages"] = [
+                run | {"jobId": first_jobs[stage.outline.id]}
+                for stage in plans.stages_of(query)
+                for run in reversed(self.attempts(stage))
+            ]
         return entry
 
     def executors(self, cluster: Cluster, *, lost_too: bool) -> list[Json]:

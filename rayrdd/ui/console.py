@@ -40,23 +40,18 @@ class Console:
             self.flush()
             if (screen := self._screen or find_screen()) and (panel := self._panel_of(job)):
                 self._panels[job], self._screen = panel, screen
-                self._draw(screen)
+                screen.show([panel for _, panel in sorted(self._panels.items())])
 
     def wait_ended(self, job: int) -> None:
         with self._lock:
             self.flush()
-            if self._panels.pop(job, None) and (screen := self._screen):
+            self._panels.pop(job, None)
+            if screen := self._screen:
+                screen.clear()  # Other jobs' bars too, since this thread may be about to print.
                 self._screen = screen if self._panels else None
-                self._draw(screen)
 
     def flush(self) -> None:
         with self._lock:
             if self._held:
                 text, self._held = "".join(self._held), []
                 self.write(text)
-
-    def _draw(self, screen: Screen) -> None:
-        if self._panels:
-            screen.show([panel for _, panel in sorted(self._panels.items())])
-        else:
-            screen.clear()

@@ -156,7 +156,6 @@ class History:
         attempt = StageAttempt(
             stage=event.stage,
             number=stage.attempts[-1].number + 1 if stage.attempts else 0,
-            job=event.job,
             started=event.at,
             size=event.unfinished,
             tasks=deque(maxlen=self._limits.tasks),

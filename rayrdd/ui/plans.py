@@ -1,26 +1,26 @@
 """A query's plan as it ran: each stage with its operators, rows and time."""
 
 from rayrdd.ui.records import QueryRecord, StageAttempt, StageRecord
-from rayrdd.ui.units import byte_text, counted, time_text
+from rayrdd.ui.units import byte_text, counted, short_site, time_text
 
 
 def stages_of(query: QueryRecord) -> list[StageRecord]:
-    """The stages that computed a part of it, in their order."""
+    """The stages of its jobs in their order, but for those that only wait for exchanges."""
     stages = {id: stage for job in query.jobs for id, stage in job.stages.items()}
-    return [stage for _, stage in sorted(stages.items()) if plan_of(stage, query.id)]
+    return [one for _, one in sorted(stages.items()) if one.outline.is_map or plan_of(one)]
 
 
-def plan_of(stage: StageRecord, query: int | None = None) -> str:
-    """What its tasks compute of one query, or of any. The last operator comes first."""
-    parts = (step.query_part for step in stage.outline.steps if step.query_part)
-    return "\n".join(part.plan for part in parts if query in (None, part.query))
+def plan_of(stage: StageRecord) -> str:
+    """What its tasks compute of any query. The last operator comes first."""
+    return "\n".join(step.query_part.plan for step in stage.outline.steps if step.query_part)
 
 
 def measured_plan(query: QueryRecord) -> str:
     sections = [f"On the driver\n{query.local_plan}"] if query.local_plan else []
     for stage in reversed(stages_of(query)):
         runs = "; then ".join(map(_measures, stage.attempts)) or "not run"
-        sections.append(f"Stage {stage.outline.id}: {runs}\n{plan_of(stage)}")
+        work = plan_of(stage) or short_site(stage.outline.call_site)
+        sections.append(f"Stage {stage.outline.id}: {runs}\n{work}")
     return "\n\n".join(sections)
 
 

@@ -41,7 +41,6 @@ class StageAttempt(Span):
 
     stage: int
     number: int
-    job: int
     size: int
     tasks: deque[TaskEnded]
     failures: list[TaskEnded] = field(default_factory=list)

@@ -15,13 +15,19 @@ _QUOTED = r""""[^"\n]*"|'[^'\n]*'"""
 _NAMED_VALUE = re.compile(
     rf"""(?<![\w.-])([\w.-]+)(?=(["']?\s*[=:,]\s*)({_QUOTED}|(?<==)[^\s&;,"')]+))"""
 )
-_CIPHER = re.compile(r"(aes_(?:en|de)crypt\().*")
+# A key may be any of the arguments.
+_CIPHER = re.compile(r"((?:en|de)crypt\w{0,20}\().*")
+# These only look like the names of passwords.
+_FOLDER_VARIABLES = ("PWD", "OLDPWD")
 
 
 class Redactor:
     def __init__(self, conf: Mapping[str, str], settings: UiSettings) -> None:
         self._settings = settings
-        named = [*conf.items(), *os.environ.items()]
+        named = [
+            *conf.items(),
+            *(one for one in os.environ.items() if one[0] not in _FOLDER_VARIABLES),
+        ]
         secrets = {v for k, v in named if len(v) >= _SHORTEST_SECRET and self._is_secret(k)}
         self._secrets = sorted(secrets, key=len, reverse=True)
 

@@ -27,6 +27,11 @@ def decode(chunk: bytes) -> Any:
     return pickle.loads(memoryview(chunk)[_ROWS.size :])
 
 
+def rows_in(chunk: bytes) -> int:
+    rows: int = _ROWS.unpack_from(chunk)[0]
+    return rows
+
+
 class Encoded(Batched[T]):
     """Records that are still in their chunks, so that they can be counted or stored unopened."""
 
@@ -37,7 +42,7 @@ class Encoded(Batched[T]):
         return map(decode, self.chunks)
 
     def count(self) -> int:
-        return sum(_ROWS.unpack_from(chunk)[0] for chunk in self.chunks)
+        return sum(map(rows_in, self.chunks))
 
 
 def to_chunks(records: Iterable[Any]) -> Iterator[bytes]:

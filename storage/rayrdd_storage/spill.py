@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO
+from typing import IO, ClassVar
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class SpillFile:
 
     The file has no name, so it vanishes with its last reader, or with a killed process.
     """
+
+    #: The bytes that this process has written to all such files.
+    written: ClassVar[int] = 0
 
     def __init__(self, folder: str, memory: int = 0) -> None:
         self._folder = folder
@@ -44,6 +47,7 @@ class SpillFile:
         with self._lock:
             start = self._file.seek(0, os.SEEK_END)
             self._file.write(chunk)
+        SpillFile.written += len(chunk)
         return range(start, start + len(chunk))
 
     def load(self, stored: bytes | range) -> bytes:
