@@ -38,6 +38,7 @@ LACKING = {
         frame.iterrows()  # !! no DataFrame.iterrows
         frame.show(colour=True)  # !! keyword argument 'colour'
         frame.rdd.map(str).cache().fly()  # !! no RDD.fly
+        frame.rdd.toDF().pandas_api()  # !! pandas_api
         frame.write.save("out", format="iceberg")  # !! format iceberg
         session.udf.registerJavaFunction("f", "a.B")  # !! Register a Python UDF
         session.sparkContext._jsc.hadoopConfiguration()  # !! JVM

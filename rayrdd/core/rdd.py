@@ -1,7 +1,7 @@
 """The RDD. Its methods are in `rayrdd.core.methods`, one module for each family."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.hadoop_saving import HadoopSaving
@@ -11,7 +11,7 @@ from rayrdd.core.methods.sampling import Sampling
 from rayrdd.core.methods.statistics import Statistics
 from rayrdd.core.operators import partitions
 from rayrdd.core.recipes import AfterBarrier
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import NO_JVM, Gives, Unsupported
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -29,9 +29,8 @@ class RDD(Ordering[T_co], Statistics[T_co], Sampling[T_co], Persistence[T_co], H
         """Have the next `mapPartitions` start all its tasks together, and retry them together."""
         return RDDBarrier(self)
 
-    def withResources(self, profile: object) -> NoReturn:
-        """Not supported."""
-        raise unsupported("resource profiles (RDD.withResources)", "Set spark.task.cpus.")
+    withResources = Unsupported("Set spark.task.cpus.")
+    _jrdd = NO_JVM
 
     def getResourceProfile(self) -> None:
         """None, since no profile can be set."""
@@ -39,7 +38,9 @@ class RDD(Ordering[T_co], Statistics[T_co], Sampling[T_co], Persistence[T_co], H
     #: Supplied by `rayrdd.sql`, which stands on this package.
     _to_data_frame: ClassVar[Callable[..., Any]]
 
-    def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> Any:
+    def toDF(
+        self, schema: Any = None, sampleRatio: float | None = None
+    ) -> Annotated[Any, Gives("rayrdd.sql.DataFrame")]:
         """These records as a DataFrame. See `SparkSession.createDataFrame`."""
         return RDD._to_data_frame(self, schema, sampleRatio)
 

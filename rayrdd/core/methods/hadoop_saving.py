@@ -3,20 +3,22 @@
 import reprlib
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from rayrdd.core.hadoop import Conf, JobSettings, format_named, refuse_converters
+from rayrdd.core.hadoop import Conf, Converter, JobSettings, format_named, refuse_converters
 from rayrdd.core.methods.actions import Actions
 from rayrdd.core.methods.base import T_co
 from rayrdd.core.methods.saving import Saving, Write
 from rayrdd.core.sources import storage_errors
 from rayrdd.errors import IllegalArgumentException, PySparkTypeError
 from rayrdd_dataframe.data.java_numbers import java_double
+from rayrdd_dataframe.marks import Checked
 from rayrdd_storage import block_codecs, compression, sequence_files, text
 from rayrdd_storage.paths import PathLike
 from rayrdd_storage.writables import class_for
 
-_FORMATS = ("Text", "SequenceFile")
+_output_format = partial(format_named, side="Output", known=("Text", "SequenceFile"))
+OutputFormat = Annotated[str, Checked(_output_format)]
 _OLD_FORMAT = "org.apache.hadoop.mapred.{}OutputFormat"
 _NEW_TEXT_FORMAT = "org.apache.hadoop.mapreduce.lib.output.TextOutputFormat"
 
@@ -32,16 +34,16 @@ class HadoopSaving(Saving[T_co], Actions[T_co]):
     def saveAsHadoopFile(
         self,
         path: PathLike,
-        outputFormatClass: str,
+        outputFormatClass: OutputFormat,
         keyClass: str | None = None,
         valueClass: str | None = None,
-        keyConverter: str | None = None,
-        valueConverter: str | None = None,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
         conf: Conf = None,
         compressionCodecClass: str | None = None,
     ) -> None:
         """Write pairs as Hadoop's TextOutputFormat or SequenceFileOutputFormat does."""
-        format = format_named(outputFormatClass, "Output", _FORMATS)
+        format = _output_format(outputFormatClass)
         refuse_converters(keyConverter, valueConverter)
         job = self._job_settings(conf)
         job.refuse("base name")
@@ -62,11 +64,11 @@ class HadoopSaving(Saving[T_co], Actions[T_co]):
     def saveAsNewAPIHadoopFile(
         self,
         path: PathLike,
-        outputFormatClass: str,
+        outputFormatClass: OutputFormat,
         keyClass: str | None = None,
         valueClass: str | None = None,
-        keyConverter: str | None = None,
-        valueConverter: str | None = None,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
         conf: Conf = None,
     ) -> None:
         """As `saveAsHadoopFile`, for the classes of `org.apache.hadoop.mapreduce`."""
@@ -75,21 +77,27 @@ class HadoopSaving(Saving[T_co], Actions[T_co]):
         )
 
     def saveAsHadoopDataset(
-        self, conf: Conf, keyConverter: str | None = None, valueConverter: str | None = None
+        self,
+        conf: Conf,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
     ) -> None:
         """As `saveAsHadoopFile`, with the path and the classes in `conf`."""
         format = self._job_settings(conf).get("old format") or _OLD_FORMAT.format("Text")
         self._save_dataset(format, conf, keyConverter, valueConverter)
 
     def saveAsNewAPIHadoopDataset(
-        self, conf: Conf, keyConverter: str | None = None, valueConverter: str | None = None
+        self,
+        conf: Conf,
+        keyConverter: Converter | None = None,
+        valueConverter: Converter | None = None,
     ) -> None:
         """As `saveAsNewAPIHadoopFile`, with the path and the classes in `conf`."""
         format = self._job_settings(conf).get("new format") or _NEW_TEXT_FORMAT
         self._save_dataset(format, conf, keyConverter, valueConverter)
 
     def _save_dataset(self, format: str, conf: Conf, *converters: str | None) -> None:
-        format_named(format, "Output", _FORMATS)
+        _output_format(format)
         refuse_converters(*converters)
         self.saveAsHadoopFile(self._job_settings(conf).required("output"), format, conf=conf)
 
