@@ -131,6 +131,16 @@ SUPPORTED = {
             frame = frame.toPandas()
         frame.iterrows()
 
+        def load(format, condition):
+            rows = pandas.load() if format == "excel" else spark.read.format(format).load()
+            return spark.table("t").where(condition) if condition else rows
+
+        load("excel", "")
+        query = "SELECT "
+        for name in pandas.names:
+            query += name
+        spark.sql(query)
+
         class Mine:
             _jvm = None
 

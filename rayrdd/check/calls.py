@@ -66,7 +66,7 @@ def _check_marked(
 ) -> None:
     for text in texts_in(value):
         if isinstance(mark, Sql):
-            sql.check(mark, str(text.value), text.spans, report)
+            sql.check(mark, text, report)
             continue
         others = [one.value for one in map(given.get, mark.others) if isinstance(one, Constant)]
         if len(others) == len(mark.others):

@@ -206,6 +206,8 @@ class Frame(ast.NodeVisitor):
             case ast.Tuple(items) | ast.List(items):
                 for item in items:
                     self._assign(item, None)
+            case ast.Starred(rest):
+                self._assign(rest, None)
             case _:
                 self.visit(target)
 
@@ -271,7 +273,7 @@ class Frame(ast.NodeVisitor):
         names.update(after)
 
     def _forget(self, node: ast.expr) -> None:
-        """Code that tests a variable's type is written for other types too."""
+        """Code that tests a variable is written for other values of it too."""
         if isinstance(node, ast.Name):
             self.scope.names[node.id] = None
 
@@ -286,6 +288,11 @@ class Frame(ast.NodeVisitor):
 
     def visit_BinOp(self, node: ast.BinOp) -> Value:
         return _operated(self.value(node.left), node.op, self.value(node.right))
+
+    def visit_Compare(self, node: ast.Compare) -> None:
+        for side in (node.left, *node.comparators):
+            if texts_in(self.value(side)):
+                self._forget(side)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Value:
         return reduce(either, map(self.value, node.values))

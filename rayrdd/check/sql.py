@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from rayrdd.check.findings import Report, Span, Unit
-from rayrdd.check.values import HOLE
+from rayrdd.check.values import HOLE, Constant
 from rayrdd.errors import ParseException, PySparkException, PySparkNotImplementedError
 from rayrdd.sql.conf import try_setting
 from rayrdd.sql.readwriter import require_format
@@ -18,7 +18,7 @@ from rayrdd_dataframe.marks import NO_JVM, Sql
 from rayrdd_dataframe.parser import parse_expression, parse_query, parse_statement, split_statements
 
 # What is filled in before the text is parsed: `${key}`, `{name}`, and a template's `{{ name }}`.
-_FIELD = re.compile(r"\{\{[^{}]*\}\}|\$?\{[\w.:!\[\]]*\}")
+_FIELD = re.compile(r"\{\{[^{}]*\}\}|\$?\{[^{}\s\'\"]*\}")
 # A hole may stand for a name, a number, a string, a clause or a whole query.
 _FILLINGS = (HOLE, "1", f"'{HOLE}'", "", "SELECT 1")
 _POSITION = re.compile(r" at line \d+, column \d+")
@@ -32,12 +32,15 @@ def check_script(unit: Unit, report: Report) -> None:
         done, line = start + len(statement), first + statement.count("\n")
         numbered = enumerate(statement.split("\n"), first)
         code = (at for at, text in numbered if text.strip()[:2] not in ("", "--"))
-        check(Sql.STATEMENT, statement, [Span(unit, next(code, line), line)], report)
+        span = Span(unit, next(code, line), line)
+        check(Sql.STATEMENT, Constant(statement, (span,)), report)
 
 
-def check(role: Sql, text: str, spans: Sequence[Span], report: Report) -> None:
-    checker = _Checker(spans, report)
+def check(role: Sql, source: Constant, report: Report) -> None:
+    checker, text = _Checker(source.spans, source.is_doubtful, report), str(source.value)
     match role:
+        case _ if not text.strip():  # A default, which the program tests for.
+            pass
         case Sql.STATEMENT:
             checker.text(functools.partial(parse_statement, evaluate=lambda _: HOLE), text)
         case Sql.EXPRESSION:
@@ -51,6 +54,7 @@ def check(role: Sql, text: str, spans: Sequence[Span], report: Report) -> None:
 @dataclasses.dataclass
 class _Checker:
     spans: Sequence[Span]
+    is_doubtful: bool
     report: Report
 
     def text(self, parse: Callable[[str], object], text: str) -> None:
@@ -59,7 +63,7 @@ class _Checker:
             try:
                 tree = parse(text.replace(HOLE, filling))
             except PySparkException as error:
-                if HOLE not in text or not isinstance(error, ParseException):
+                if not (isinstance(error, ParseException) and (self.is_doubtful or HOLE in text)):
                     self._note(error)
                     return
             else:
@@ -79,8 +83,7 @@ class _Checker:
                 if kind == "java":
                     self._note(NO_JVM.error())
                 else:
-                    is_query = kind == "table"
-                    self.text(parse_query, body if is_query else f"SELECT ({body}\n)")
+                    self.text(parse_query, body if kind == "table" else f"SELECT ({body}\n)")
             case commands.CreateView(text=str(text)) | commands.AlterView(text=str(text)):
                 self.text(parse_query, text)
             case commands.Cache(text=str(text)):

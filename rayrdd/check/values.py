@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -36,6 +36,8 @@ class Constant:
     value: object
     #: Where its parts are written.
     spans: tuple[Span, ...] = ()
+    #: It comes from one of several branches, so it may be a start that is never used as it is.
+    is_doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def either(one: Value, other: Value) -> Value:
     if one == NONE:
         return other
     if isinstance(one, Constant | Several) and isinstance(other, Constant | Several):
-        return Several(tuple(dict.fromkeys([*texts_in(one), *texts_in(other)])))
+        texts = (replace(text, is_doubtful=True) for text in [*texts_in(one), *texts_in(other)])
+        return Several(tuple(dict.fromkeys(texts)))
     return None
 
 
