@@ -193,6 +193,8 @@ class ArrowFunction:
     function: Callable[..., Any]
     parameters: tuple[T.DataType, ...]
     result: T.DataType
+    #: Whether it is a loop in Python over the rows.
+    loops: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -131,3 +131,15 @@ def test_a_cached_frame_and_its_exchanges_survive_a_node(cluster):
     kill_node(totals.rdd.map(lambda _: node_pid()).first())
     assert totals.orderBy("k").tail(1) == [(49_999, 12)]
     assert totals.agg(F.sum("count")).first()[0] == 600_000
+
+
+def test_a_function_that_loops_in_python_gets_a_process_for_each_core(start, capsys):
+    spark = SparkSession(start())
+    rows = spark.range(50_000).withColumn("text", F.col("id").cast("string"))
+    joined = rows.join(spark.range(10).withColumnRenamed("id", "other"), F.expr("id % 10 = other"))
+    for source in rows, joined:
+        for function, is_spread in (F.soundex, True), (F.upper, False):
+            greatest = source.agg(F.max(function("text")))
+            greatest.explain()
+            assert ("Exchange" in capsys.readouterr().out) == is_spread
+            assert greatest.collect() == [("9999",)]

@@ -28,3 +28,16 @@ def test_what_a_variant_cannot_do_says_so(spark, tmp_path):
         df.write.parquet(tmp_path / "out")
     with pytest.raises(PySparkNotImplementedError, match="FDD0"):
         VariantVal.parseJson('"\\ufdd0n1"')
+
+
+def test_a_document_parses_alike_beside_any_other(spark):
+    plain = '{"b": [1.50, 1e2], "a": "x:y"}'
+    for other, parsed in [
+        ('{"a": 1, "a": "\\u003a"}', None),
+        ('{"a": 1, "a": 2}', None),
+        ("9223372036854775808", Decimal(2**63)),
+        ("{", None),
+    ]:
+        df = spark.createDataFrame([(plain,), (other,)], "t string").select(F.try_parse_json("t"))
+        values = [row[0] and row[0].toPython() for row in df.collect()]
+        assert values == [{"a": "x:y", "b": [Decimal("1.5"), 100.0]}, parsed]

@@ -153,16 +153,17 @@ def are_in_python(aggregates: Sequence[Aggregate]) -> bool:
 
 
 def call_for_each_row(left: Plan, right: Plan, outer: bool, condition: Expr) -> Plan | None:
-    """A lateral join, if `right` only calls a table function, which must then see every row.
+    """A lateral join, if `right` only calls generators or table functions.
 
-    A join by way of the distinct outer values would hide repeated rows, and their order, from it.
+    A join by way of the distinct outer values would cost more, and would hide repeated rows, and
+    their order, from a table function.
     """
     steps: list[Unary] = []
     while isinstance(right, Extend | Project | Filter | Evaluate | Generate):
         steps.append(right)
         right = right.child
     calls = [one for one in steps if isinstance(one, Emit)]
-    if not calls or not _is_one_row(right):
+    if not any(isinstance(one, Generate) for one in steps) or not _is_one_row(right):
         return None
     if any(one.call.function.form == "arrow" for one in calls):
         raise _arrow_in_lateral_join()

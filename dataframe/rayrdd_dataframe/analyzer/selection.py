@@ -149,6 +149,9 @@ def generate(plan: Plan, generator: Generator) -> tuple[Plan, Generated]:
         plan = generator.with_children(tuple(lowered)).over(plan)
     else:
         plan, (array,) = scalars(plan, [generator.array])
+        if generator.with_position and array.children:  # Its positions read it too.
+            column = named(array)
+            plan, array = extended(plan, [column]), column[0]
         arrays = generator.with_children((array,)).arrays()
         plan = Generate(plan, tuple(zip(generator.walked, arrays)))
     return plan, Generated(tuple(generator.outputs()))

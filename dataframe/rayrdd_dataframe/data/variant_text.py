@@ -8,6 +8,7 @@ import base64
 import datetime
 import enum
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -48,6 +49,9 @@ TYPE_OF_TAG: dict[Tag, T.DataType] = {
 _STRICT = json_text.Dialect()
 _TAGGED = re.compile(f'"{MARK}(.)([^"]*)"')
 _ENCODER = msgspec.json.Encoder(order="sorted")
+_TAGGING = msgspec.json.Encoder(order="sorted", enc_hook=lambda fraction: _number(str(fraction)))
+#: A whole number that may be beyond a long, an escaped colon, or `MARK`.
+DOUBTFUL = rf"(^|[\s:,\[])-?(9\d{{18}}|\d{{20}})|\\u(?i:003a|fdd0)|{MARK}"
 load = msgspec.json.Decoder().decode
 
 
@@ -69,6 +73,17 @@ def try_parse(text: str) -> str | None:
         return of_document(_STRICT.parse(text))
     except Malformed:
         return None
+
+
+def parse_plain(texts: Sequence[str]) -> list[str] | None:
+    """As `parse` of each, where none is `DOUBTFUL`. None if any of them is malformed."""
+    try:
+        held = _TAGGING.encode_lines(map(_STRICT.quickly, texts)).decode()
+    except Malformed:
+        return None
+    written = "".join(texts)
+    # Where a key came twice, a colon has gone.
+    return held.split("\n")[:-1] if held.count(":") == written.count(":") else None
 
 
 def of_document(document: Any) -> str:

@@ -82,7 +82,8 @@ def over_texts(
     The `repr` of `identity` must tell it from every other function of this name.
     """
     digest = hashlib.sha256(repr([identity, result]).encode()).hexdigest()[:24]
-    needed = ArrowFunction(f"python_{name}_{digest}", _OverPresent(function), (texts.type,), result)
+    unique, whole = f"python_{name}_{digest}", _OverPresent(function)
+    needed = ArrowFunction(unique, whole, (texts.type,), result, loops=True)
     template = f"{needed.name}({{0}})"
     return call(name, template, result, texts, nullable=True, raises=True, needs=[needed])
 

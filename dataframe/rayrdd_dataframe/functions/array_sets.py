@@ -3,7 +3,12 @@
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import Expr, call
 from rayrdd_dataframe.functions.arrays import concat_arrays, unless_null
-from rayrdd_dataframe.functions.distinct_elements import among_sql, distinct_sql, positive_zeros_sql
+from rayrdd_dataframe.functions.distinct_elements import (
+    among_sql,
+    distinct_sql,
+    overlap_sql,
+    positive_zeros_sql,
+)
 from rayrdd_dataframe.functions.element_types import (
     array_type,
     as_array,
@@ -78,7 +83,7 @@ def _arrays_overlap(left: Expr, right: Expr) -> Expr:
     unknown = f"({_unknown_if_null_in('{0}')} OR {_unknown_if_null_in('{1}')})"
     template = (
         "CASE WHEN {0} IS NULL OR {1} IS NULL THEN NULL WHEN len({0}) = 0 OR len({1}) = 0 "
-        f"THEN false ELSE list_has_any({{0}}, {{1}}) OR {unknown} END"
+        f"THEN false ELSE {overlap_sql('{0}', '{1}')} OR {unknown} END"
     )
     nullable = any(array.nullable or array_type(array).containsNull for array in (left, right))
     return call("arrays_overlap", template, _BOOLEAN, *_alike(left, right), nullable=nullable)

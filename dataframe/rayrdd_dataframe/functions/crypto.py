@@ -32,13 +32,9 @@ scalar("md5", [BINARY], TEXT, "md5({0})")
 scalar("sha1 sha", [BINARY], TEXT, "sha1({0})")
 
 
-def _checksum(data: bytes) -> int:
-    return zlib.crc32(data)
-
-
 @function("crc32")
 def _crc32(data: Expr) -> Expr:
-    return per_row(_checksum, T.LongType(), ensure(data, BINARY))
+    return per_row(zlib.crc32, T.LongType(), ensure(data, BINARY))
 
 
 def _sha2_digest(data: bytes, bits: int) -> str | None:

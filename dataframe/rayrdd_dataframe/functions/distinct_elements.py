@@ -34,6 +34,15 @@ def among_sql(items: str, others: str, *, present: bool) -> str:
     )
 
 
+def overlap_sql(items: str, others: str) -> str:
+    """Whether they have an element in common that is not null."""
+    searched = f"len(list_filter({items}, lambda item: list_contains({others}, item))) > 0"
+    return (
+        f"CASE WHEN least(len({items}), len({others})) > {_LONGEST_SEARCHED} "
+        f"THEN list_has_any({items}, {others}) ELSE {searched} END"
+    )
+
+
 def positive_zeros_sql(sql: str, kind: T.DataType, depth: int = 0) -> str:
     """The value with 0.0 for each -0.0 in it, which is how Spark keeps members and keys."""
     if not _holds_float(kind):

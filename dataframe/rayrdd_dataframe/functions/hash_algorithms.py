@@ -4,7 +4,7 @@ Each row has a running hash, which is the seed for its next value. A null leaves
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ Array = np.ndarray[Any, Any]
 
 _WIDEST_AS_LONG = 18
 _DECIMAL_BYTES = 16
+_SLAB_BYTES = 64
 _CALENDAR_SPAN = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
 
 
@@ -33,30 +34,25 @@ class Murmur3:
     word: type[np.unsignedinteger[Any]] = np.uint32
 
     def of_ints(self, values: Array, seeds: Array) -> Array:
-        return self._finished(self._mixed(seeds, values), 4)
+        return self._finished(self._mixed(seeds, self._scrambled(values)), 4)
 
     def of_longs(self, values: Array, seeds: Array) -> Array:
-        low, high = values.astype(np.uint32), (values >> 32).astype(np.uint32)
+        low, high = self._scrambled(np.array([values, values >> 32], np.uint32))
         return self._finished(self._mixed(self._mixed(seeds, low), high), 8)
 
     def of_bytes(self, data: Array, starts: Array, sizes: Array, seeds: Array) -> Array:
-        words, signed = _at_every_byte(data, np.uint32), data.view(np.int8)
-        state = _fold(
-            seeds, starts, sizes >> 2, 4, lambda so_far, at: self._mixed(so_far, words[at])
-        )
-        state = _fold(
-            state,
-            starts + (sizes & ~3),
-            sizes & 3,
-            1,
-            lambda so_far, at: self._mixed(so_far, signed[at].astype(np.uint32)),
-        )
+        steps = self._scrambled, self._mixed
+        state = _absorbed(seeds, data, starts, sizes >> 2, np.dtype(np.uint32), *steps)
+        state = _absorbed(state, data, starts + (sizes & ~3), sizes & 3, np.dtype(np.int8), *steps)
         return self._finished(state, sizes.astype(np.uint32))
 
     @staticmethod
-    def _mixed(state: Array, block: Array) -> Array:
-        state = state ^ _rotated(block * 0xCC9E2D51, 15) * 0x1B873593
-        return _stirred(state, 13, 5, 0xE6546B64)
+    def _scrambled(blocks: Array) -> Array:
+        return _stirred(blocks * 0xCC9E2D51, 15, 0x1B873593)
+
+    @staticmethod
+    def _mixed(state: Array, scrambled: Array) -> Array:
+        return _stirred(state ^ scrambled, 13, 5, 0xE6546B64)
 
     @staticmethod
     def _finished(state: Array, size: Array | int) -> Array:
@@ -66,63 +62,63 @@ class Murmur3:
 _P1, _P2, _P3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9
 _P4, _P5 = 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5
 _LANE_SEEDS = np.array([(_P1 + _P2) % 2**64, _P2, 0, 2**64 - _P1], np.uint64)
-_LANE_STARTS = np.arange(0, 32, 8)
+_STRIPE = np.dtype((np.uint64, 4))
+
+
+class _Word(NamedTuple):
+    """How XXH64 takes in a word of one width, after the stripes."""
+
+    kind: np.dtype[Any]
+    scrambled: Callable[[Array], Array]
+    bits: int
+    factor: int
+    addend: int
+
+    def mixed(self, state: Array, scrambled: Array) -> Array:
+        return _stirred(state ^ scrambled, self.bits, self.factor, self.addend)
+
+
+_LONG = _Word(np.dtype(np.uint64), lambda words: _stirred(words * _P2, 31, _P1), 27, _P1, _P4)
+_INT = _Word(np.dtype(np.uint32), lambda words: words * _P1, 23, _P2, _P3)
+_BYTE = _Word(np.dtype(np.uint8), lambda words: words * _P5, 11, _P1, 0)
 
 
 class XXH64:
     word: type[np.unsignedinteger[Any]] = np.uint64
 
     def of_ints(self, values: Array, seeds: Array) -> Array:
-        return self._finished(self._with_int(seeds + (_P5 + 4), values))
+        scrambled = _INT.scrambled(values.astype(np.uint64))
+        return self._finished(_INT.mixed(seeds + (_P5 + 4), scrambled))
 
     def of_longs(self, values: Array, seeds: Array) -> Array:
-        return self._finished(self._with_long(seeds + (_P5 + 8), values))
+        return self._finished(_LONG.mixed(seeds + (_P5 + 8), _LONG.scrambled(values)))
 
     def of_bytes(self, data: Array, starts: Array, sizes: Array, seeds: Array) -> Array:
-        longs, ints = _at_every_byte(data, np.uint64), _at_every_byte(data, np.uint32)
         state = seeds + _P5
-        if len(striped := np.flatnonzero(sizes >= 32)):
-            state[striped] = self._stripes(longs, starts[striped], sizes[striped], seeds[striped])
+        if len(striped := np.flatnonzero(sizes >= _STRIPE.itemsize)):
+            state[striped] = self._stripes(data, starts[striped], sizes[striped], seeds[striped])
         state += sizes.astype(np.uint64)
-        tails: list[tuple[int, int, Callable[[Array, Array], Array]]] = [
-            (31, 8, lambda so_far, at: self._with_long(so_far, longs[at])),
-            (7, 4, lambda so_far, at: self._with_int(so_far, ints[at])),
-            (3, 1, lambda so_far, at: self._with_byte(so_far, data[at])),
-        ]
-        for mask, width, advance in tails:
-            state = _fold(state, starts + (sizes & ~mask), (sizes & mask) // width, width, advance)
+        for mask, shift, word in (31, 3, _LONG), (7, 2, _INT), (3, 0, _BYTE):
+            places = starts + (sizes & ~mask), (sizes & mask) >> shift
+            state = _absorbed(state, data, *places, word.kind, word.scrambled, word.mixed)
         return self._finished(state)
 
-    def _stripes(self, longs: Array, starts: Array, sizes: Array, seeds: Array) -> Array:
+    @staticmethod
+    def _stripes(data: Array, starts: Array, sizes: Array, seeds: Array) -> Array:
         """Each 32 bytes go into four lanes, which are merged at the end."""
-        lanes = _fold(
-            seeds[:, None] + _LANE_SEEDS,
+        lanes = _absorbed(
+            _LANE_SEEDS[:, None] + seeds,
+            data,
             starts,
             sizes >> 5,
-            32,
-            lambda so_far, at: self._round(so_far, longs[at[:, None] + _LANE_STARTS]),
-        ).T
+            _STRIPE,
+            lambda stripes: stripes * _P2,
+            lambda so_far, scrambled: _stirred(so_far + scrambled, 31, _P1),
+        )
         state: Array = np.sum(list(map(_rotated, lanes, (1, 7, 12, 18))), axis=0)
-        for lane in lanes:
-            state = (state ^ self._round(0, lane)) * _P1 + _P4
+        for lane in _LONG.scrambled(lanes):
+            state = (state ^ lane) * _P1 + _P4
         return state
-
-    @staticmethod
-    def _round(state: Array | int, block: Array) -> Array:
-        return _rotated(state + block * _P2, 31) * _P1
-
-    def _with_long(self, state: Array, block: Array) -> Array:
-        state = state ^ self._round(0, block)
-        return _stirred(state, 27, _P1, _P4)
-
-    @staticmethod
-    def _with_int(state: Array, block: Array) -> Array:
-        state = state ^ block.astype(np.uint64) * _P1
-        return _stirred(state, 23, _P2, _P3)
-
-    @staticmethod
-    def _with_byte(state: Array, block: Array) -> Array:
-        return _rotated(state ^ block.astype(np.uint64) * _P5, 11) * _P1
 
     @staticmethod
     def _finished(state: Array) -> Array:
@@ -148,18 +144,12 @@ def _of_present(algorithm: Algorithm, values: Any, seeds: Array) -> Array:
             seeds = hashes_of(algorithm, field, seeds)
         return seeds
     if pa.types.is_list(kind):
-        ends, items = values.offsets.to_numpy(), values.values
-        return _fold(
-            seeds,
-            ends[:-1],
-            np.diff(ends),
-            1,
-            lambda so_far, at: hashes_of(algorithm, items.take(at), so_far),
-        )
+        return _of_lists(algorithm, values, seeds)
     if pa.types.is_string(kind) or pa.types.is_binary(kind):
         ends = _buffer(values, np.dtype(np.int32), extra=1).astype(np.intp)
         data = np.frombuffer(values.buffers()[2] or b"", np.uint8)
-        return algorithm.of_bytes(data, ends[:-1], np.diff(ends), seeds)
+        data = _padded(data[ends[0] : ends[-1]])
+        return algorithm.of_bytes(data, ends[:-1] - ends[0], ends[1:] - ends[:-1], seeds)
     if pa.types.is_decimal(kind):
         return _of_decimals(algorithm, values, seeds)
     if pa.types.is_interval(kind):
@@ -192,7 +182,7 @@ def _of_decimals(algorithm: Algorithm, values: Any, seeds: Array) -> Array:
     needed[:, :-1] = digits[:, :-1] != digits[:, 1:] >> 7
     skipped = needed.argmax(axis=1)
     starts = np.arange(len(values)) * _DECIMAL_BYTES + skipped
-    data = digits.view(np.uint8).ravel()
+    data = _padded(digits.view(np.uint8).ravel())
     return algorithm.of_bytes(data, starts, _DECIMAL_BYTES - skipped, seeds)
 
 
@@ -201,43 +191,78 @@ def _buffer(values: Any, item: np.dtype[Any], extra: int = 0) -> Array:
     return np.frombuffer(values.buffers()[1], item, len(values) + extra, start)
 
 
-def _at_every_byte(data: Array, word: type[np.unsignedinteger[Any]]) -> Array:
-    """A view whose nth item is the word that starts at the nth byte."""
-    count = max(0, len(data) - np.dtype(word).itemsize + 1)
-    return np.ndarray((count,), word, data, strides=(1,))
+def _padded(data: Array) -> Array:
+    """With room to read a whole slab from any of its bytes."""
+    return np.concatenate([data, np.zeros(_SLAB_BYTES, np.uint8)])
 
 
-def _fold(
+def _absorbed(
     state: Array,
+    data: Array,
     starts: Array,
     counts: Array,
-    stride: int,
-    advance: Callable[[Array, Array], Array],
+    block: np.dtype[Any],
+    scrambled: Callable[[Array], Array],
+    mixed: Callable[[Array, Array], Array],
 ) -> Array:
-    """Advance each row's state `counts` times, by what lies at its start and at each stride on.
+    """Each row's state, after the `counts` blocks from its start in `_padded` data.
 
-    All the rows that have another step to take, take it together.
+    A call of NumPy costs as much as a thousand rows do, so a slab of blocks is fetched and
+    scrambled at once, and the rows that have ended take each step with the rest, to no effect.
     """
-    state, done = state.copy(), 0
-    rows = np.flatnonzero(counts)
+    result = state
+    rows: Array | None = None
+    while most := int(counts.max(initial=0)):
+        steps = min(most, _SLAB_BYTES // block.itemsize)
+        size = steps * block.itemsize
+        slabs = np.ndarray((len(data) - size + 1,), f"V{size}", data, strides=(1,))[starts]
+        blocks = slabs.view(block.base).reshape(len(starts), steps, *block.shape)
+        blocks = blocks.transpose(*range(1, blocks.ndim), 0).astype(state.dtype, order="C")
+        shortest = int(counts.min())
+        for step, one in enumerate(scrambled(blocks)):
+            after = mixed(state, one)
+            if step >= shortest:
+                after -= state
+                after *= counts > step
+                after += state
+            state = after
+        if rows is None:
+            result = state
+        else:
+            result[..., rows] = state
+        if most == steps:
+            break
+        left = np.flatnonzero(counts > steps)
+        rows, state = left if rows is None else rows[left], state[..., left]
+        starts, counts = starts[left] + size, counts[left] - steps
+    return result
+
+
+def _of_lists(algorithm: Algorithm, lists: Any, seeds: Array) -> Array:
+    """All the rows that have another element, take it together."""
+    ends, state, done = lists.offsets.to_numpy(), seeds.copy(), 0
+    rows = np.flatnonzero(counts := np.diff(ends))
     while len(rows):
-        live, first, left = state[rows], starts[rows], counts[rows]
+        live, first, left = state[rows], ends[rows], counts[rows]
         shortest = int(left.min())
         for step in range(done, shortest):
-            live = advance(live, first + step * stride)
+            live = hashes_of(algorithm, lists.values.take(first + step), live)
         state[rows] = live
         rows, done = rows[left > shortest], shortest
     return state
 
 
 def _rotated(words: Array, bits: int) -> Array:
-    return words << bits | words >> (8 * words.itemsize - bits)
+    result = words << bits
+    result |= words >> (8 * words.itemsize - bits)
+    return result
 
 
-def _stirred(words: Array, bits: int, factor: int, addend: int) -> Array:
+def _stirred(words: Array, bits: int, factor: int, addend: int = 0) -> Array:
     result = _rotated(words, bits)
     result *= factor
-    result += addend
+    if addend:
+        result += addend
     return result
 
 

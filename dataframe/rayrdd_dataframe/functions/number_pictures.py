@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
 
+from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.errors import AnalysisException, ArithmeticException, SparkRuntimeException
-from rayrdd_dataframe.expressions import Expr, Literal
+from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.binding import shared
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.casts_of_numbers import as_decimal
 from rayrdd_dataframe.functions.coercion import ensure
@@ -50,8 +53,18 @@ class _Picture:
 
     @cached_property
     def reader(self) -> re.Pattern[str]:
+        leading, trailing = ("".join(map(_SIGNS.__getitem__, one)) for one in self._signs)
+        body = leading + self._amount(_SPACES) + trailing
+        return re.compile(f"{body}|<{body}>" if self.has_brackets else body)
+
+    @property
+    def usual(self) -> str:
+        """The texts with no spaces, and no sign but one at the start."""
+        return "".join(map(_SIGNS.__getitem__, self.leading_signs[:1])) + self._amount("")
+
+    def _amount(self, spaces: str) -> str:
         def digits(least: int, most: int) -> str:
-            return rf"(?:{_SPACES}\d){{{least},{most}}}{_SPACES}"
+            return rf"(?:{spaces}\d){{{least},{most}}}{spaces}"
 
         whole, is_needed = "", False
         for group in self.groups:
@@ -60,9 +73,7 @@ class _Picture:
             is_needed |= group[0] == "0"
         decimals = digits(0, self.scale) if self.scale else ""
         fraction = rf"(?:\.{decimals})?" if self.groups else rf"\.?{decimals}"
-        leading, trailing = ("".join(map(_SIGNS.__getitem__, one)) for one in self._signs)
-        body = leading + re.escape(self.currency) + whole + fraction * self.has_point + trailing
-        return re.compile(f"{body}|<{body}>" if self.has_brackets else body)
+        return re.escape(self.currency) + whole + fraction * self.has_point
 
     @property
     def _signs(self) -> tuple[tuple[str, ...], ...]:
@@ -200,7 +211,21 @@ def _number(text: Expr, form: Expr, *, lenient: bool) -> Expr:
         message = f"A decimal has at most {MAX_PRECISION} digits, and this format has {precision}."
         raise ArithmeticException(message, "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION")
     kind, read = T.DecimalType(precision, picture.scale), _read_or_null if lenient else _read
-    return per_row(read, kind, text, Literal(written, TEXT), nullable=lenient or None, raises=True)
+    bare = "{0}"
+    for mark in picture.currency + "," * (len(picture.groups) > 1):
+        bare = f"replace({bare}, '{mark}', '')"
+    fits = "regexp_full_match({0}, {1}) AND {0} GLOB '*[0-9]*'"
+    template = f"CASE WHEN {fits} THEN TRY_CAST({bare} AS {duckdb_type(kind)}) END"
+
+    def number(value: Expr) -> Expr:
+        usual = call(
+            "to_number", template, kind, value, Literal(picture.usual, TEXT), nullable=True
+        )
+        nullable = lenient or None
+        exact = per_row(read, kind, value, Literal(written, TEXT), nullable=nullable, raises=True)
+        return logic.coalesce(usual, exact)
+
+    return shared(number, text)
 
 
 @function("to_number")

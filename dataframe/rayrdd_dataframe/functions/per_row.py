@@ -54,7 +54,7 @@ def _over_arrays(
             for index in range(len(parameters))
         ]
     )
-    return ArrowFunction(name, mapped, parameters, result)
+    return ArrowFunction(name, mapped, parameters, result, loops=True)
 
 
 def _map_rows(function: Callable[..., Any], result: T.DataType, *arrays: Any) -> Any:

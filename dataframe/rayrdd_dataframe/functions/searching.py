@@ -1,13 +1,11 @@
 """Finding one text in another, and measuring how alike two are."""
 
-import itertools
-import operator
-
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.errors import SparkRuntimeException
-from rayrdd_dataframe.expressions import Expr, call
+from rayrdd_dataframe.expressions import ArrowFunction, Expr, call
 from rayrdd_dataframe.functions.coercion import ensure
 from rayrdd_dataframe.functions.display import with_defaults
+from rayrdd_dataframe.functions.jaro_winkler import similarities
 from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.registry import function, scalar
 from rayrdd_dataframe.functions.text_arguments import (
@@ -102,35 +100,11 @@ scalar(
 )
 
 
-def _similarity(left: str, right: str) -> float:
-    """Unlike DuckDB's, this counts half transpositions, and always rewards a common start."""
-    if left == right:
-        return 1.0
-    short, long = sorted((_in_utf16_units(left), _in_utf16_units(right)), key=len)
-    reach = max(len(long) // 2 - 1, 0)
-    matched: dict[int, str] = {}
-    for at, letter in enumerate(short):
-        found = long.find(letter, max(at - reach, 0), at + reach + 1)
-        while found in matched:
-            found = long.find(letter, found + 1, at + reach + 1)
-        if found >= 0:
-            matched[found] = letter
-    if not (count := len(matched)):
-        return 0.0
-    misplaced = sum(letter != long[at] for letter, at in zip(matched.values(), sorted(matched)))
-    jaro = (count / len(short) + count / len(long) + (count - misplaced / 2) / count) / 3
-    common_start = sum(itertools.takewhile(bool, map(operator.eq, short[:4], long)))
-    return jaro + 0.1 * common_start * (1 - jaro)
-
-
-def _in_utf16_units(text: str) -> str:
-    return (
-        text
-        if text.isascii()
-        else "".join(map(chr, memoryview(text.encode("utf-16")).cast("H")[1:]))
-    )
+_DOUBLE = T.DoubleType()
+_SIMILARITY = ArrowFunction("spark_jaro_winkler", similarities, (TEXT, TEXT), _DOUBLE, loops=True)
 
 
 @function("jaro_winkler_similarity")
 def _jaro_winkler_similarity(left: Expr, right: Expr) -> Expr:
-    return per_row(_similarity, T.DoubleType(), *texts(left, right))
+    template = f"{_SIMILARITY.name}({{0}}, {{1}})"
+    return call("similarity", template, _DOUBLE, *texts(left, right), needs=[_SIMILARITY])

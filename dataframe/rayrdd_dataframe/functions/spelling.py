@@ -1,17 +1,20 @@
 """Text respelled character by character: case, reversal, substitution, masks and check codes."""
 
-import itertools
 import string
 from collections.abc import Callable
-from functools import lru_cache
+from functools import partial
 from typing import Any, AnyStr
 from unicodedata import category
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.nesting import offsets_of
 from rayrdd_dataframe.expressions import ArrowFunction, Expr, Literal, call
+from rayrdd_dataframe.formats.columns import over_texts
+from rayrdd_dataframe.formats.values import characters
 from rayrdd_dataframe.functions.arrays import reverse_array
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.display import with_defaults
@@ -112,32 +115,27 @@ scalar("translate", [TEXT, TEXT, TEXT], TEXT, "translate({0}, {1}, {2})")
 scalar("quote", [TEXT], TEXT, r"('''' || replace({0}, '''', '\''') || '''')", nullable=True)
 
 
-class _Masks(dict[int, str]):
-    """A table for `str.translate` that fills itself as characters turn up."""
-
-    def __init__(self, *masks: str) -> None:
-        *by_category, self._other = masks
-        self._masks = dict(zip(("Lu", "Ll", "Nd"), by_category))
-
-    def __missing__(self, point: int) -> str:
-        character = chr(point)
-        self[point] = self._masks.get(category(character), self._other) or character
-        return self[point]
-
-
-_masks = lru_cache(maxsize=64)(_Masks)
-
-
-def _masked(text: str, upper: str, lower: str, digit: str, other: str) -> str:
-    return text.translate(_masks(upper, lower, digit, other))
+def _masked(masks: tuple[str, ...], values: pa.Array) -> pa.Array:
+    """A character always becomes one character, so all the texts can be masked as one."""
+    points = np.frombuffer(str(characters(values), "utf-8").encode("utf-32-le"), np.uint32)
+    table = np.zeros(points.max(initial=0) + 1, np.uint32)
+    table[points] = 1
+    seen = np.flatnonzero(table)
+    by_category = dict(zip(("Lu", "Ll", "Nd"), masks))
+    table[seen] = [ord(by_category.get(category(one), masks[-1]) or one) for one in map(chr, seen)]
+    data = table[points].tobytes().decode("utf-32-le").encode()
+    is_start = np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80
+    ends = offsets_of(pc.utf8_length(values).to_numpy()).to_numpy()
+    offsets = np.flatnonzero(is_start)[ends].astype(np.int32)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
-def _mask_character(option: Expr, name: str) -> Expr:
+def _mask_character(option: Expr, name: str) -> str:
     """Empty where the characters are to be kept."""
     character = constant_or_null(only_text(option), TEXT, name)
     if character is not None and len(character) != 1:
         raise mismatch(f"`{name}` must be one character.", "INPUT_SIZE_NOT_ONE")
-    return Literal(character or "", TEXT)
+    return str(character or "")
 
 
 _MASKS = {"upperChar": "X", "lowerChar": "x", "digitChar": "n", "otherChar": None}
@@ -160,8 +158,8 @@ def _mask(
     digit_char: Expr = _DIGIT,
     other_char: Expr = _OTHER,
 ) -> Expr:
-    masks = map(_mask_character, (upper_char, lower_char, digit_char, other_char), _MASKS)
-    return per_row(_masked, TEXT, only_text(str), *masks, nullable=True)
+    masks = tuple(map(_mask_character, (upper_char, lower_char, digit_char, other_char), _MASKS))
+    return over_texts("mask", partial(_masked, masks), masks, TEXT, only_text(str))
 
 
 def _soundex_code(text: str) -> str:
@@ -182,13 +180,29 @@ def _soundex(value: Expr) -> Expr:
     return per_row(_soundex_code, TEXT, only_text(value))
 
 
-def _passes_luhn(text: str) -> bool:
-    if not text.isdecimal():
-        return False
-    weighted = (int(digit) * weight for digit, weight in zip(text[::-1], itertools.cycle((1, 2))))
-    return sum(value - 9 * (value > 9) for value in weighted) % 10 == 0
+def _in_ascii_digits(text: str) -> str:
+    return "".join(str(int(one)) for one in text) if text.isdecimal() else ""
+
+
+def _pass_luhn(numbers: Any) -> Any:
+    """For strings of ASCII digits. An empty one does not pass."""
+    present = numbers.combine_chunks().fill_null("")
+    digits = np.frombuffer(characters(present), np.uint8) - ord("0")
+    sizes = pc.binary_length(present).to_numpy()
+    ends = np.cumsum(sizes)
+    is_doubled = (np.repeat(ends + 1, sizes) - np.arange(len(digits))) & 1
+    totals = np.concatenate([[0], np.cumsum(_LUHN_VALUES[is_doubled * 10 + digits])])
+    passes = ((totals[ends] - totals[ends - sizes]) % 10 == 0) & (sizes > 0)
+    return pa.array(passes, mask=numbers.is_null().to_numpy(zero_copy_only=False))
+
+
+#: What each digit adds to the sum, and then what it adds where it is doubled.
+_LUHN_VALUES = np.array([*range(10), *range(0, 10, 2), *range(1, 10, 2)])
+_LUHN = ArrowFunction("spark_luhn_check", _pass_luhn, (TEXT,), BOOLEAN)
 
 
 @function("luhn_check")
 def _luhn_check(value: Expr) -> Expr:
-    return per_row(_passes_luhn, BOOLEAN, ensure(value, TEXT), nullable=True)
+    shortcut = IS_ASCII, "if({0} GLOB '*[!0-9]*', '', {0})"
+    digits = per_row(_in_ascii_digits, TEXT, ensure(value, TEXT), shortcut=shortcut)
+    return call("luhn_check", f"{_LUHN.name}({{0}})", BOOLEAN, digits, nullable=True, needs=[_LUHN])

@@ -1,10 +1,12 @@
 """URLs: their parts by the grammar that Java's `URI` follows, and the encoding of forms."""
 
 import re
+from collections.abc import Callable
 
 from rayrdd_dataframe import logic, settings
 from rayrdd_dataframe.errors import SparkRuntimeException
 from rayrdd_dataframe.expressions import Expr, Literal, call
+from rayrdd_dataframe.functions.binding import shared
 from rayrdd_dataframe.functions.per_row import per_row
 from rayrdd_dataframe.functions.registry import apply, function, scalar
 from rayrdd_dataframe.functions.templates import escaped
@@ -140,11 +142,11 @@ scalar(
 # Java reads the two characters as a number, which may have a sign.
 _ESCAPE = re.compile(rb"%(?:[0-9a-fA-F+][0-9a-fA-F]|-0)")
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]?")
-_IS_PLAINLY_ENCODED = (
-    "regexp_full_match({0}, '(?:[^%]|%[[:xdigit:]]{{2}})*')"
-    " AND invoke(lambda form: TRY(url_decode(form)), {0}) IS NOT NULL"
+# Null for what is not plainly encoded.
+_DECODED = (
+    "CASE WHEN NOT regexp_matches({0}, '%(?:[[:xdigit:]]?(?:[^[:xdigit:]]|$))')"
+    " THEN invoke(lambda form: TRY(url_decode(form)), replace({0}, '+', ' ')) END"
 )
-_DECODED = "url_decode(replace({0}, '+', ' '))"
 
 
 def _decoded_or_null(text: str) -> str | None:
@@ -166,13 +168,14 @@ def _decoded(text: str) -> str:
     return decoded
 
 
-@function("url_decode")
-def _url_decode(text: Expr) -> Expr:
-    shortcut = _IS_PLAINLY_ENCODED, _DECODED
-    return per_row(_decoded, TEXT, *texts(text), nullable=True, raises=True, shortcut=shortcut)
+def _decode(text: Expr, exactly: Callable[[str], str | None]) -> Expr:
+    def either(value: Expr) -> Expr:
+        usual = call("url_decode", _DECODED, TEXT, value, nullable=True)
+        rest = per_row(exactly, TEXT, value, nullable=True, raises=exactly is _decoded)
+        return logic.coalesce(usual, rest)
+
+    return shared(either, *texts(text))
 
 
-@function("try_url_decode")
-def _try_url_decode(text: Expr) -> Expr:
-    shortcut = _IS_PLAINLY_ENCODED, _DECODED
-    return per_row(_decoded_or_null, TEXT, *texts(text), nullable=True, shortcut=shortcut)
+function("url_decode")(lambda text: _decode(text, _decoded))
+function("try_url_decode")(lambda text: _decode(text, _decoded_or_null))

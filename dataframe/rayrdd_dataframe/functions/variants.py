@@ -1,9 +1,14 @@
 """The functions of variants."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
@@ -12,9 +17,11 @@ from rayrdd_dataframe.data.variant_text import MARK, TYPE_OF_TAG, Tag
 from rayrdd_dataframe.errors import SparkRuntimeException
 from rayrdd_dataframe.expressions import TRUE, Aggregate, Expr, Literal, call
 from rayrdd_dataframe.formats import inference, spelling, variant_paths
+from rayrdd_dataframe.formats.columns import over_texts
 from rayrdd_dataframe.formats.json_paths import duckdb_path
 from rayrdd_dataframe.formats.spelling import TEXT, sql
 from rayrdd_dataframe.functions import options
+from rayrdd_dataframe.functions.binding import shared
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import ensure, mismatch
 from rayrdd_dataframe.functions.display import with_defaults
@@ -33,6 +40,7 @@ from rayrdd_dataframe.functions.variant_casts import (
 from rayrdd_dataframe.types.spelling import sql_identifier
 
 _BOOLEAN = T.BooleanType()
+_DIGITS_AS_ONES = str.maketrans("23456789", "1" * 8)
 
 
 def _variant(value: Expr) -> Expr:
@@ -41,18 +49,24 @@ def _variant(value: Expr) -> Expr:
     return cast(value, VARIANT)
 
 
-def _parse_json(text: str) -> str:
-    return variant_text.parse(text)
+def _parsed(parse: Callable[[str], str | None], texts: pa.Array) -> pa.Array:
+    written = texts.to_pylist()
+    is_doubtful = pc.any(pc.match_substring_regex(texts, variant_text.DOUBTFUL)).as_py()
+    held = None if is_doubtful else variant_text.parse_plain(written)
+    return pa.array(map(parse, written) if held is None else held, pa.string())
 
 
-def _try_parse_json(text: str) -> str | None:
-    return variant_text.try_parse(text)
+@function("parse_json")
+def _parse_json(text: Expr) -> Expr:
+    parse = partial(_parsed, variant_text.parse)
+    parsed = over_texts("parse_json", parse, [], VARIANT, text := only_text(text))
+    return replace(parsed, nullable=text.nullable)
 
 
-function("parse_json")(lambda text: per_row(_parse_json, VARIANT, only_text(text), raises=True))
-function("try_parse_json")(
-    lambda text: per_row(_try_parse_json, VARIANT, only_text(text), nullable=True)
-)
+@function("try_parse_json")
+def _try_parse_json(text: Expr) -> Expr:
+    parse = partial(_parsed, variant_text.try_parse)
+    return over_texts("try_parse_json", parse, [], VARIANT, only_text(text))
 
 
 @function("to_variant_object")
@@ -145,9 +159,8 @@ def _variant_strip_nulls(variant: Expr, include_arrays: Expr = TRUE) -> Expr:
 
 def _exploded(variant: Expr, outer: bool) -> Expr:
     entry = T.StructType().add("key", TEXT).add("value", VARIANT)
-    variant = _variant(variant)
-    template = "list_zip(json_keys({0}), {1})"
-    entries = sql(template, variant, children(variant), kind=T.ArrayType(entry, False))
+    template, kind = "list_zip(json_keys({0}), {1})", T.ArrayType(entry, False)
+    entries = shared(lambda held: sql(template, held, children(held), kind=kind), _variant(variant))
     return Generator(entries, spelling.fields, with_position=True, outer=outer)
 
 
@@ -159,15 +172,27 @@ def _clash(left: T.DataType, right: T.DataType) -> T.DataType:
     return VARIANT
 
 
-def _type_of(tree: Any) -> T.DataType:
-    match tree:
-        case dict():
-            return T.StructType(map(T.StructField, tree, map(_type_of, tree.values())))
-        case list():
-            return T.ArrayType(inference.widest(map(_type_of, tree), _clash))
-        case str() if tree.startswith(MARK):
-            return TYPE_OF_TAG.get(Tag(tree[1])) or inference.decimal_for(Decimal(tree[2:]))
-    return {str: TEXT, bool: _BOOLEAN, int: T.LongType()}.get(type(tree), T.NullType())
+def _shape(tree: Any) -> Any:
+    """All that the type depends on. Rows repeat it, and it costs far less to make than a type."""
+    kind = type(tree)
+    if kind is dict:
+        return tuple(tree), tuple(map(_shape, tree.values()))
+    if kind is list:
+        return list, tuple(dict.fromkeys(map(_shape, tree)))
+    if kind is str and tree.startswith(MARK):
+        return tree[1] + (tree[2:].translate(_DIGITS_AS_ONES) if tree[1] == Tag.DECIMAL else "")
+    return kind
+
+
+def _type_of(shape: Any) -> T.DataType:
+    match shape:
+        case tuple(names), parts:
+            return T.StructType(map(T.StructField, names, map(_type_of, parts)))
+        case _, parts:
+            return T.ArrayType(inference.widest(map(_type_of, parts), _clash))
+        case str():
+            return TYPE_OF_TAG.get(Tag(shape[0])) or inference.decimal_for(Decimal(shape[1:]))
+    return {str: TEXT, bool: _BOOLEAN, int: T.LongType()}.get(shape, T.NullType())
 
 
 def _written(kind: T.DataType) -> str:
@@ -180,12 +205,18 @@ def _written(kind: T.DataType) -> str:
     return T.sql_name(kind)
 
 
+@lru_cache(maxsize=4096)
+def _spellings(shape: Hashable) -> tuple[str, str]:
+    kind = _type_of(shape)
+    return _written(kind), kind.json()
+
+
 def _variant_schema(held: str) -> str:
-    return _written(_type_of(variant_text.load(held)))
+    return _spellings(_shape(variant_text.load(held)))[0]
 
 
 def _variant_type(held: str) -> str:
-    return _type_of(variant_text.load(held)).json()
+    return _spellings(_shape(variant_text.load(held)))[1]
 
 
 def _merged_variant_schema(kinds: list[str | None]) -> str:

@@ -46,7 +46,7 @@ from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket
 from rayrdd_dataframe.planner.fragments import Backend, Feed, Fragment
 from rayrdd_dataframe.planner.joins import plan_join
 from rayrdd_dataframe.planner.narrowing import narrow
-from rayrdd_dataframe.planner.python_steps import PythonSteps, is_python_step
+from rayrdd_dataframe.planner.python_steps import PythonSteps, is_python_step, narrow_steps
 from rayrdd_dataframe.planner.recursion import Levels
 from rayrdd_dataframe.sources import KernelSource
 
@@ -68,8 +68,13 @@ class Planner:
 
     def plan_first(self, plan: Plan, wanted: Sequence[Attribute], count: int) -> Fragment:
         """The last stage, with each of its partitions cut short after `count` rows."""
-        fragment = self.plan(narrow(plan, count, self._constant), wanted, False)
+        fragment = self.plan(self._first_of(plan, count), wanted, False)
         return replace(fragment, plan=Limit(fragment.plan, count), serial=True)
+
+    def _first_of(self, plan: Plan, count: int | None) -> Plan:
+        plan = narrow(plan, count, self._constant)
+        self._python.cut_short.update(() if count is None else narrow_steps(plan))
+        return plan
 
     def _place(self, plan: Plan, wanted: frozenset[Attribute], shown: bool) -> Fragment:
         if is_python_step(plan):
@@ -83,7 +88,7 @@ class Planner:
 
     def _operator(self, plan: Plan, needed: frozenset[Attribute], shown: bool) -> Fragment:
         def placed(child: Plan, shown: bool = False) -> Fragment:
-            return self._place(child, needed & child.provides, shown)
+            return self._python.input_of(plan, child, needed & child.provides, shown)
 
         match plan:
             case Scan(PreviousLevel() as source):
@@ -105,7 +110,8 @@ class Planner:
                     plan, [self.plan(one, one.output, shown) for one in inputs], shown
                 )
             case GroupBy(child):
-                return self._group(plan, self._place(child, references_of(plan.expressions), False))
+                used = references_of(plan.expressions)
+                return self._group(plan, self._python.input_of(plan, child, used, False))
             case Window(child, ((_, Windowed(partition=keys)), *_)):
                 windowed = _above(plan, self._cluster(placed(child), keys))
                 windowed = replace(windowed, plan=familiar_order.after_window(windowed.plan, child))
@@ -117,7 +123,7 @@ class Planner:
                 return self._top(plan, order, inner)
             case Limit(child, count, offset):
                 most = None if count is None else offset + count
-                return self._limit(plan, placed(narrow(child, most, self._constant)))
+                return self._limit(plan, placed(self._first_of(child, most)))
             case Sort(child, keys, within):
                 inner = placed(child, within)
                 if not within and inner.width > 1:
@@ -141,6 +147,8 @@ class Planner:
         width = self._exchanges.width_for(
             source.size * len(plan.columns) / max(len(source.schema), 1)
         )
+        if not self._python.looped.isdisjoint(plan.output):
+            width = self._forced or max(width, self._backend.slots)
         parts = None if shown and not self._forced else width
         if isinstance(source, KernelSource):
             return Fragment(plan, parts or source.partitions)

@@ -45,6 +45,7 @@ from rayrdd_dataframe.planner.describing import describe
 from rayrdd_dataframe.planner.exchanges import Exchanges, each_bucket, even_runs, key_bytes
 from rayrdd_dataframe.planner.familiar_order import numbered
 from rayrdd_dataframe.planner.fragments import Exchanged, Fragment, Piece, Step
+from rayrdd_dataframe.planner.python_loops import loops_in_python
 from rayrdd_dataframe.python import aggregates, scalars, tables, transforms
 from rayrdd_dataframe.python.forms import Bound, Columns
 from rayrdd_dataframe.python.function import PythonAggregate, PythonCall
@@ -54,6 +55,8 @@ Place = Callable[[Plan, frozenset[Attribute], bool], Fragment]
 _BUCKETS_PER_TASK = 8
 # Spark keeps less than this in one partition, so a user who sees partitions may count on it.
 _LEAST_SHOWN_BYTES = 1 << 20
+# A built-in function takes a microsecond or so a row, and another stage some milliseconds.
+_LEAST_LOOPED_ROWS = 50_000
 
 
 class _Layout:
@@ -100,6 +103,21 @@ class PythonSteps:
         self._place = place
         #: The nodes whose partitions only another Python step has asked to see.
         self._unseen: set[Plan] = set()
+        #: The nodes of which a limit takes only the first rows.
+        self.cut_short: set[Plan] = set()
+        #: The columns of the scans that should have a task for each core.
+        self.looped: set[Attribute] = set()
+
+    def input_of(
+        self, plan: Plan, child: Plan, needed: frozenset[Attribute], shown: bool
+    ) -> Fragment:
+        """`child`, with a process for each core if `plan` is to loop over its rows in Python."""
+        is_spread = self._backend.slots > 1 and plan not in self.cut_short and loops_in_python(plan)
+        if is_spread and _most_rows(child) >= _LEAST_LOOPED_ROWS:
+            if not isinstance(origin := narrow_steps(child)[-1], Scan):
+                return self._spread(child, needed, shown)
+            self.looped.update(origin.output)
+        return self._place(child, needed, shown)
 
     def place(self, plan: Plan, wanted: frozenset[Attribute], shown: bool) -> Fragment:
         if isinstance(plan, Transform):
@@ -200,7 +218,7 @@ class PythonSteps:
 
     def _spread(self, plan: Plan, needed: frozenset[Attribute], shown: bool) -> Fragment:
         """The rows, in order. Those that the planner left to one task are dealt out to many."""
-        *steps, origin = _narrow_steps(plan)
+        *steps, origin = narrow_steps(plan)
         self._unseen.update(() if shown else steps)
         rows = self._place(plan, needed, True)
         is_chosen = isinstance(origin, Repartition) or (
@@ -220,7 +238,7 @@ class PythonSteps:
         """Each side with its equal keys together, and the order in which its rows came."""
         exchanges = self._exchanges
         placed = [
-            self._place(plan, needed, isinstance(_narrow_steps(plan)[-1], Repartition))
+            self._place(plan, needed, isinstance(narrow_steps(plan)[-1], Repartition))
             for plan, needed, _ in sides
         ]
         keys = [own for _, _, own in sides]
@@ -253,7 +271,7 @@ class PythonSteps:
         )
 
 
-def _narrow_steps(plan: Plan) -> list[Plan]:
+def narrow_steps(plan: Plan) -> list[Plan]:
     """`plan` and the nodes beneath it, down to the one that settles its partitions."""
     steps = [plan]
     while isinstance(plan, Project | Filter | Evaluate | Generate | Broadcast) or (
