@@ -39,6 +39,7 @@ LACKING = {
         frame.show(colour=True)  # !! keyword argument 'colour'
         frame.rdd.map(str).cache().fly()  # !! no RDD.fly
         frame.rdd.toDF().pandas_api()  # !! pandas_api
+        session.read.option("fs.s3a.access.key", "a")  # !! Give it to spark.conf.set
         frame.write.save("out", format="iceberg")  # !! format iceberg
         session.udf.registerJavaFunction("f", "a.B")  # !! Register a Python UDF
         session.sparkContext._jsc.hadoopConfiguration()  # !! JVM

@@ -151,8 +151,9 @@ def _is_ours(thing: Any) -> bool:
 
 def _family(cls: type) -> Iterator[type]:
     yield cls
-    for derived in cls.__subclasses__():
-        yield from _family(derived)
+    derived: list[type] = cls.__subclasses__()
+    for one in derived:
+        yield from _family(one)
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from rayrdd.core.rdd import RDD
 from rayrdd.errors import AnalysisException, IllegalArgumentException, PySparkTypeError
 from rayrdd.sql import stores
 from rayrdd.sql.conf import as_text
-from rayrdd.sql.io.choosing import ignores
+from rayrdd.sql.io.choosing import file_filter, ignores
 from rayrdd.sql.io.formats import (
     as_options,
     file_format,
@@ -68,7 +68,15 @@ def require_format(name: str) -> None:
         file_format(name)
 
 
+def _try_option(key: str, value: object) -> None:
+    """Raise what a read of files would raise under this option, whatever their format."""
+    options = as_options({key: value})
+    options.refuse_credentials()
+    file_filter(options, "UTC")
+
+
 FormatName = Annotated[str, Checked(require_format)]
+OptionName = Annotated[str, Checked(_try_option, others=("value",))]
 
 
 class _Configured:
@@ -84,7 +92,7 @@ class _Configured:
         self._format = source
         return self
 
-    def option(self, key: str, value: object) -> Self:
+    def option(self, key: OptionName, value: object) -> Self:
         """Set one option. The case of its name does not matter."""
         return self.options(**{key: value})
 
