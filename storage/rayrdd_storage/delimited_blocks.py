@@ -13,7 +13,7 @@ import pyarrow.csv
 from rayrdd_storage import delimited
 from rayrdd_storage.delimited import Dialect, Record
 from rayrdd_storage.delimited_grammar import STAND_IN, grammar_of, has_grammar, may_be_escaped
-from rayrdd_storage.text_blocks import as_array, count_lines
+from rayrdd_storage.text_blocks import as_array, count_lines, with_line_feeds
 
 _LONGEST_RECORD = 64 << 20
 _LINES_LOOKED_BACK = 1000
@@ -47,15 +47,17 @@ class Block:
             return None
         if dialect.line_end and b"\r" in data:
             return None
-        if dialect.uniform_breaks and b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if dialect.uniform_breaks:
+            data = with_line_feeds(data)
         grammar = grammar_of(dialect)
         stands_in = grammar.separator != dialect.separator
         if stands_in and STAND_IN.encode() in data:
             return None
         options = _arrow_options(dialect, width, tuple(places))
         try:
-            table = pyarrow.csv.read_csv(pa.py_buffer(grammar.one_byte(data)), *options)
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(grammar.one_byte(grammar.tight(data))), *options
+            )
         except pa.ArrowInvalid:
             return None
         columns = [one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for one in table]
@@ -77,6 +79,17 @@ class Block:
         return any(
             data.startswith(mark) or b"\n" + mark in data or b"\r" + mark in data for mark in marks
         )
+
+
+def joined(blocks: Sequence[Block]) -> tuple[Block, list[int]]:
+    """Blocks of one dialect as one, and how many of its lines are each one's."""
+    dialect = blocks[0].dialect
+    endings = (dialect.line_end or "\r\n").encode()
+    texts = [block.data.rstrip(endings) + b"\n" for block in blocks]
+    data, is_plain = b"".join(texts), all(block.is_plain for block in blocks)
+    # A lone quote in one of them keeps the spaces of the others from being removed.
+    is_plain = is_plain and (not dialect.trims_start or _is_plain(data, dialect))
+    return Block(data, 1, dialect, is_plain), list(map(count_lines, texts))
 
 
 def whole_blocks(

@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rayrdd_storage.delimited import Dialect
 from rayrdd_storage.filesystems import open_file
@@ -65,21 +66,37 @@ class Grammar:
             return data
         return data.replace(self._separator, STAND_IN.encode())
 
+    def tight(self, data: bytes) -> bytes:
+        """Without a space after any separator, if such spaces are trimmed and the quotes pair."""
+        if not self._dialect.trims_start or len(self._separator) > 1 or self._separator == b" ":
+            return data
+        text = np.frombuffer(data, np.uint8)
+        spaces = np.flatnonzero((text[:-1] == self._separator[0]) & (text[1:] == ord(" "))) + 1
+        is_outside = np.searchsorted(self._quotes(text), spaces) % 2 == 0
+        tight = np.delete(text, spaces[is_outside]).tobytes()
+        return tight if self._has_only_paired_quotes(tight) else data
+
     def is_plain(self, data: bytes) -> bool:
-        """Whether it is whole records that Arrow's parser reads as ours would."""
+        """Whether it is whole records that Arrow's parser reads, once `tight`, as ours would."""
+        data, dialect = self.tight(data), self._dialect
         if len(data) < _SHORT:  # Arrow compiles its pattern at each call.
             return bool(re.fullmatch(self._plain.encode(), self.one_byte(data)))
-        return self._has_only_paired_quotes(data) or self._matches(data, self._plain)
+        is_simple = not (dialect.trims_start or dialect.trims_end or len(self._separator) > 1)
+        return (is_simple and self._has_only_paired_quotes(data)) or self._matches(
+            data, self._plain
+        )
+
+    def _quotes(self, text: NDArray[np.uint8]) -> NDArray[np.intp]:
+        return np.flatnonzero(text == ord(self._dialect.quote))
 
     def _has_only_paired_quotes(self, data: bytes) -> bool:
         """The usual way of being plain, which a look at just the quotes' neighbours can tell."""
         dialect = self._dialect
         is_doubling = dialect.escape == dialect.quote
-        has_escapes = dialect.escape and not is_doubling and dialect.escape.encode() in data
-        if has_escapes or dialect.trims_start or dialect.trims_end or len(self._separator) > 1:
+        if dialect.escape and not is_doubling and dialect.escape.encode() in data:
             return False
         text = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(text == ord(dialect.quote))
+        quotes = self._quotes(text)
         outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
         may_adjoin = np.zeros(256, bool)
         may_adjoin[[*self._separator, *b"\r\n"]] = True

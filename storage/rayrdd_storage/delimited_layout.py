@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     first: Record
     #: How many lines precede the rows.
     skipped: int
+    #: How many columns there are, less those at the end that are empty in all the first records.
+    filled: int
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Expectation:
     dialect: Dialect
     has_header: bool
     knows_separator: bool
+    knows_spacing: bool
     skip_rows: int | None
     header_rows: int | None
     null: str
@@ -54,9 +57,14 @@ class Expectation:
         records = self._table(lines, start, dialect)
         if not records:
             return None
+        if not self.knows_spacing and _is_spaced(records, lines, dialect):
+            dialect = replace(dialect, trims_start=True)
+            records = self._table(lines, start, dialect)
         first = records[0]
+        used = (at for one in records for at, text in enumerate(one.fields, 1) if text is not None)
+        filled = max(used, default=len(first.fields))
         if not self.has_header:
-            return Layout(dialect, first, start)
+            return Layout(dialect, first, start, filled)
         if self.header_rows is None and self.skip_rows is None and self._has_two_headers(records):
             raise FormatError(
                 f"{name}, lines {first.start + 1} and {records[1].start + 1}, both look like "
@@ -64,7 +72,7 @@ class Expectation:
                 "second, headerRows=2 to take them from the first, or headerRows=1 if the second "
                 "is data"
             )
-        return Layout(dialect, first, records[: self.header_rows or 1][-1].stop)
+        return Layout(dialect, first, records[: self.header_rows or 1][-1].stop, filled)
 
     def _table(self, lines: list[str], start: int, dialect: Dialect) -> list[Record]:
         """The first records, from the header on."""
@@ -131,6 +139,16 @@ def _sample(lines: list[str], start: int, dialect: Dialect) -> list[Record]:
         list(islice(delimited.parse(lines, one, start), _SAMPLED_RECORDS)) for one in readings
     )
     return min(samples, key=lambda records: sum(bool(record.fault) for record in records))
+
+
+def _is_spaced(records: list[Record], lines: list[str], dialect: Dialect) -> bool:
+    """Whether a space stands before every field but each line's first, or else a quote does."""
+    quote, separator = map(re.escape, (dialect.quote or "\0", dialect.separator))
+    texts = ("".join(lines[record.start : record.stop]) for record in records)
+    bare = [re.sub(f"{quote}[^{quote}]*{quote}", "\n", text) for text in texts]
+    if len(bare) < 2 or not all(f"{dialect.separator} " in text for text in bare[:2]):
+        return False
+    return not any(re.search(rf"{separator}(?!\s|{separator}|$)", text) for text in bare)
 
 
 def _titles(records: list[Record], lines: list[str]) -> int:

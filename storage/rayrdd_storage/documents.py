@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rayrdd_storage.batches import batches
 from rayrdd_storage.splits import Split
 from rayrdd_storage.text import Decoding
-from rayrdd_storage.text_blocks import HEAD_BYTES, lines_of, read_blocks
+from rayrdd_storage.text_blocks import HEAD_BYTES, ended_lines, lines_of, read_blocks
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _NOT_SPACE = re.compile(r"\S")
@@ -27,6 +27,11 @@ class Documents(NamedTuple):
     lines: Sequence[int]
     #: Why the last, if it proves malformed, shows the file to be damaged.
     damage: str | None = None
+    #: What each text ends in that is no part of its document.
+    ending: str = ""
+
+    def source(self, at: int) -> tuple[int, str]:
+        return self.lines[at], self.texts[at].as_py().removesuffix(self.ending)
 
 
 def read_documents(
@@ -42,8 +47,8 @@ def read_documents(
         return
     line = 1
     for block in chain([head], blocks) if split == whole else read_blocks(split, decoding):
-        texts = lines_of(block, line_end)
-        documents = filled(texts, line)
+        texts = lines_of(block, line_end) if line_end else ended_lines(block)
+        documents = filled(texts, line)._replace(ending="" if line_end else "\n")
         line += len(texts)
         is_ended = block.endswith((b"\n", b"\r", (line_end or "\n").encode()))
         last = texts[-1].as_py().strip()

@@ -66,11 +66,25 @@ def place(split: Split, line: int) -> str:
 
 def lines_of(block: bytes, line_end: str | None = None) -> pa.Array:
     """The block's lines, without their endings."""
-    if line_end is None and b"\r" in block:
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if line_end is None:
+        block = with_line_feeds(block)
     end = (line_end or "\n").encode()
     lines = pc.split_pattern(as_array(block), end).values.view(pa.string())
     return lines[:-1] if block.endswith(end) else lines
+
+
+def ended_lines(block: bytes) -> pa.Array:
+    """The block's lines, each with a line feed, which spares copying them."""
+    block = with_line_feeds(block)
+    block += b"\n" * (not block.endswith(b"\n"))
+    offsets = np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
+    buffers = pa.array(offsets, pa.int32()).buffers()[1], pa.py_buffer(block)
+    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+def with_line_feeds(data: bytes) -> bytes:
+    """With LF for each CRLF and CR."""
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def as_array(data: bytes) -> pa.Array:

@@ -53,6 +53,8 @@ SAVED = {
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "trailing separators": HEADER + BODY.replace("\n", ",\n"),
+    "an empty last column": CLEAN.replace("\n", ",\n"),
+    "spaces after separators": CLEAN.replace(",", ", ").replace("Bo", '"Bo"'),
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands points": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
@@ -112,6 +114,12 @@ def test_a_header_of_two_rows(spark, file, content, settling):
         ("B,A,c\n1,2,3\n", {"header": True, "schema": "a int, b int"}, [(2, 1)]),
         ("b,a\n1,2\n", {"header": True, "schema": "a int, b int", "enforceSchema": True}, [(1, 2)]),
         ("a,b\n,\n", {"skipEmptyRows": False}, [("a", "b"), (None, None)]),
+        ("n,s\n1, a\n2, b\n", {"header": True}, [("1", " a"), ("2", " b")]),
+        ("1, a\n2, b\n", {"ignoreLeadingWhiteSpace": False}, [("1", " a"), ("2", " b")]),
+        ('1, "a, b"\n2, 5" c\n', {}, [("1", "a, b"), ("2", '5" c')]),
+        ("a,\n1,\n2,x\n", {"header": True}, [("1", None), ("2", "x")]),
+        ("a,\n1,\n", {"header": True, "schema": "a int, b int"}, [(1, None)]),
+        ("BP,1\nEni,2\nTotal,4\n", {}, [("BP", "1"), ("Eni", "2"), ("Total", "4")]),
         ('a,"",\n', {"emptyValue": "E"}, [("a", "E", None)]),
         ("a,b|c,d\ne|", {"lineSep": "|"}, [("a", "b"), ("c", "d\ne")]),
         ('#x,"\n"a||b"||c\n', {"sep": "||", "comment": "#"}, [("a||b", "c")]),
@@ -131,6 +139,47 @@ def test_a_header_of_two_rows(spark, file, content, settling):
 )
 def test_csv_options_and_files_that_only_look_odd(spark, file, content, options, expected):
     assert rows(spark.read.csv(file(content), **options)) == expected
+
+
+@pytest.mark.parametrize("copies", [1, 4000])
+def test_a_row_of_totals_needs_an_option(spark, file, copies):
+    path = file(f"{HEADER}{BODY * copies}Total,,{1241.75 * copies},\n,,,\n")
+    with pytest.raises(PySparkException, match=f"line {2 * copies + 2}, .*totalsRow=True"):
+        spark.read.csv(path, header=True).count()
+    assert (
+        rows(spark.read.csv(path, header=True, inferSchema=True, totalsRow=True)) == ROWS * copies
+    )
+    assert spark.read.csv(path, header=True, totalsRow=False).count() == 2 * copies + 1
+
+
+def test_a_late_value_in_a_column_that_seemed_empty_is_not_lost(spark, file):
+    path = file("a,\n" + "1,\n" * 40 + "2,x\n")
+    with pytest.raises(PySparkException, match="line 42, has 2 fields"):
+        spark.read.csv(path, header=True).collect()
+    assert rows(spark.read.csv(path, header=True, mode="PERMISSIVE"))[-1] == ("2", "x")
+
+
+def test_signs_and_units_are_not_guessed_at(spark, file):
+    path = file('a,b\n(3.00),3 kg\n"1,234.50-",$4\n2,5\n')
+    with pytest.warns(UserWarning, match="units, or signs") as caught:
+        inferred = spark.read.csv(path, header=True, inferSchema=True)
+    assert (len(caught), rows(inferred)[0]) == (2, ("(3.00)", "3 kg"))
+    typed = spark.read.csv(path, "a double, b double", header=True)
+    assert rows(typed.select("a")) == [(-3.0,), (-1234.5,), (2.0,)]
+    with pytest.raises(PySparkException, match="'3 kg' where `b` needs double"):
+        typed.collect()
+
+
+@pytest.mark.parametrize("odd", ["n,s\n7,x", 'n,s\r\r7,"x\ny"\r'])
+def test_hundreds_of_small_files_keep_their_rows_apart(spark, tmp_path, file, odd):
+    for n in range(200):
+        file(odd if n == 7 else "n,s\n" + f"{n},x\n" * (n % 3), f"{n}.csv")
+    df = spark.read.csv(tmp_path, "n int, s string", header=True)
+    found = df.selectExpr("count(*)", "count_if(_metadata.file_name = n || '.csv')")
+    assert rows(found) == [(199, 199)]
+    file("n,s\n1,x\ny,x\n", "150.csv")
+    with pytest.raises(PySparkException, match=r"150\.csv, line 3, has 'y'"):
+        spark.read.csv(tmp_path, df.schema, header=True).collect()
 
 
 def test_parse_modes_in_csv(spark, file):
@@ -275,12 +324,22 @@ def test_many_rows_are_written_as_few_are_and_read_back(spark, tmp_path, format)
         "if(id % 5 = 1, null, date'2020-01-02' + int(id)) day",
         "if(id % 4 = 1, null, timestamp_millis(id * 1001)) at",
         "id % 2 = 0 ok",
+        "timestamp_micros((id - 30) * 999999500) exact",
+        "if(id % 3 = 0, null, date'1001-01-01' + int(id * 99)) far",
+        "if(id % 4 = 2, null, if(id % 3 = 0, 'a', ',b,')) gaps",
     )
     df.write.save(tmp_path / "many", format)
     df.filter("id < 50").write.save(tmp_path / "few", format)
     many, few = (next((tmp_path / one).glob("part-*")).read_text() for one in ("many", "few"))
     assert many.startswith(few)
     assert rows(spark.read.load(tmp_path / "many", format, df.schema)) == rows(df)
+
+
+@pytest.mark.parametrize(("omits", "line"), [(True, "{}"), (False, '{"n":null,"s":null}')])
+def test_many_json_rows_with_nulls(spark, tmp_path, omits, line):
+    df = spark.range(0, 5000, 1, 1).selectExpr("nullif(id, 0) n", "if(id % 2 = 1, 'a', null) s")
+    df.write.json(tmp_path / "out", ignoreNullFields=omits)
+    assert next(tmp_path.glob("out/part-*")).read_text().startswith(line + '\n{"n":1,"s":"a"}\n')
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,15 +46,18 @@ class Computation:
         return evaluate(self._sql, self._name, values, self._functions).cast(self._layout)
 
 
+def kernel_cursor(functions: Iterable[ArrowFunction] = ()) -> Any:
+    with _connecting:
+        for function in functions:
+            connection.register(function)
+        return connection.cursor()
+
+
 def evaluate(
     sql: str, name: str, values: pa.Array, functions: Iterable[ArrowFunction] = ()
 ) -> pa.Array:
     """DuckDB's values for an expression of the column of this name."""
-    with _connecting:
-        for function in functions:
-            connection.register(function)
-        cursor = connection.cursor()
-    with cursor:
+    with kernel_cursor(functions) as cursor:
         cursor.register("given", pa.table({name: values}).__arrow_c_stream__())
         result = cursor.sql(f"SELECT {sql} FROM given").to_arrow_table().column(0)
     return result.chunk(0) if result.num_chunks == 1 else result.combine_chunks()

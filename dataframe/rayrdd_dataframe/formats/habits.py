@@ -62,6 +62,14 @@ def _number(point: str, groups: str) -> Habit:
 DECIMAL_COMMA = _number(",", r"\.")
 DECIMAL_POINT = _number(".", ",")
 NUMBERS = (DECIMAL_COMMA, DECIMAL_POINT)
+_EITHER = f"(?:{DECIMAL_COMMA.pattern}|{DECIMAL_POINT.pattern})"
+#: It tells only that a column is of numbers with signs or units, which may mean many things.
+MARKED = Habit(
+    "",
+    T.DoubleType(),
+    rf"\(?-?(?:\p{{Sc}} ?)?{_EITHER}(?: ?[%\p{{Sc}}]| \pL{{1,3}})?[)-]?",
+    ((".+", "0"),),
+)
 DATES = (
     _date("yyyy/M/d", r"(\d{4})/(\d\d?)/(\d\d?)", r"\1-\2-\3"),
     _date("d.M.yyyy", r"(\d\d?)\.(\d\d?)\.(\d{4})", r"\3-\2-\1"),
@@ -72,6 +80,11 @@ DATES = (
     _date("d MMM yyyy", rf"(\d\d?)[ -]{_MONTH}[ -](\d{{4}})", r"\3-\2-\1"),
     _date("MMM d, yyyy", rf"{_MONTH} (\d\d?),? (\d{{4}})", r"\3-\1-\2"),
 )
+
+
+def with_leading_minus(texts: pa.Array) -> pa.Array:
+    """`(3.00)` and `3.00-`, as accountants write them, as `-3.00`."""
+    return pc.replace_substring_regex(texts, r"^\s*(?:\((\d.*)\)|(\d.*)-)\s*$", r"-\1\2")
 
 
 def suited(habits: Collection[Habit], kind: T.DataType) -> list[Habit]:

@@ -1,12 +1,12 @@
 """Whole columns of standard JSON that fits its type, read without a Python object for any value.
 
-Arrow's parser refuses all that Spark would read in another way, so it serves the types and rows
-that `json_native` cannot, and files.
+Three parsers are tried, from the fastest to the most general: `json_uniform`, `json_lines` and
+Arrow's. Each refuses all that Spark would read in another way, which is left to `json_reading`.
 """
 
-import re
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,11 +16,11 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_type
 from rayrdd_dataframe.data.nesting import null_mask, split_lists, struct_array
 from rayrdd_dataframe.formats import values
+from rayrdd_dataframe.formats.json_lines import read_lines
 from rayrdd_dataframe.formats.json_uniform import read_uniform
 from rayrdd_dataframe.formats.options import Style
 
-# Arrow has more words for these numbers than Spark, which may also be told to take none.
-_NOT_FINITE = re.compile(rb"[:,\[]\s*-?(?:NaN|Inf)")
+_SYNTAX = msgspec.json.Decoder(msgspec.Raw)
 
 
 class _Irregular(Exception):
@@ -31,9 +31,10 @@ def read_regular(texts: pa.Array, kind: T.DataType, style: Style) -> Any:
     """The array of values, or None if any text needs a closer look."""
     try:
         layout = _as_written(kind)
-        read = read_uniform(texts, kind, layout)
+        read = read_uniform(texts, layout)
+        read = read_lines(texts, kind, layout) if read is None else read
         return _finished(_read(texts, layout) if read is None else read, kind, style)
-    except (_Irregular, pa.ArrowInvalid):
+    except (_Irregular, pa.ArrowInvalid, msgspec.DecodeError, RecursionError):
         return None
 
 
@@ -41,10 +42,9 @@ def _read(texts: pa.Array, layout: pa.DataType) -> pa.Array:
     if not len(texts):
         raise _Irregular
     # No text can run on into the next, since `}` and `{` meet only between documents.
-    lines = pc.binary_join_element_wise('{"v":[', texts, "]}\n", "")
-    data = bytes(values.characters(lines))
-    if (b"NaN" in data or b"Inf" in data) and _NOT_FINITE.search(data):
-        raise _Irregular
+    data = values.characters(pc.binary_join_element_wise('{"v":[', texts, "]}\n", ""))
+    # Arrow has more words for numbers than Spark, and does not check the members that it ignores.
+    _SYNTAX.decode_lines(data)
     table = pyarrow.json.read_json(
         pa.BufferReader(data),
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),

@@ -7,7 +7,7 @@ regular expression first looks for every doubt, and a row that raises any is lef
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rayrdd_dataframe import logic
@@ -29,7 +29,7 @@ _ESCAPED_ASCII = r"\\u00[3-7]"
 _MOST_KEYS = 32
 _PLAIN_KEY = re.compile(r"\w+", re.ASCII)
 #: How many digits are sure to fit.
-DIGITS: dict[T.DataType, int] = {
+_DIGITS: dict[T.DataType, int] = {
     T.ByteType(): 2,
     T.ShortType(): 4,
     T.IntegerType(): 9,
@@ -41,9 +41,26 @@ _ITEM = r'\s*(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)\s*,'
 
 def is_standard(text: Expr, *doubts: str) -> Expr:
     """Whether it is JSON by the standard, in which none of these patterns is found."""
-    pattern = "|".join([_BEYOND_STANDARD, _ESCAPED_ASCII, *doubts])
     template = "(json_valid({0}) AND NOT regexp_matches({0}, {1}))"
-    return sql(template, text, pattern, kind=T.BooleanType())
+    return sql(template, text, any_doubt(*doubts), kind=T.BooleanType())
+
+
+def any_doubt(*doubts: str) -> str:
+    """A pattern for these, and for what DuckDB takes beyond the standard."""
+    return "|".join([_BEYOND_STANDARD, _ESCAPED_ASCII, *doubts])
+
+
+def doubt_of(field: T.StructField) -> str | None:
+    """A pattern for the field with a value that is not plainly of its type, if there is one."""
+    misfit = _misfit(field.dataType)
+    return misfit and rf'"{field.name}"\s*:\s*(?:{misfit})'
+
+
+def has_plain_names(fields: Sequence[T.StructField]) -> bool:
+    """Whether they need no escapes, and DuckDB, which ignores their case, tells them apart."""
+    return len({one.name.lower() for one in fields if _PLAIN_KEY.fullmatch(one.name)}) == len(
+        fields
+    )
 
 
 def not_starting_with(bracket: str) -> str:
@@ -62,17 +79,15 @@ def read_struct(
         return None
     stored = recovery.stored(kind)
     fields = list(_fields_in(stored))
-    misfits = [_misfit(field.dataType) for field in fields]
-    names = {field.name.lower() for field in fields if _PLAIN_KEY.fullmatch(field.name)}
+    doubts = list(filter(None, map(doubt_of, fields)))
     # No pattern tells whether a time can be read, so it must not matter beyond its own field.
     minds_faults = recovery.mode == "FAILFAST" or stored != kind
     if (
-        not 0 < len(fields) == len(names) <= _MOST_KEYS
-        or None in misfits
+        not 0 < len(fields) == len(doubts) <= _MOST_KEYS
+        or not has_plain_names(fields)
         or (minds_faults and any(isinstance(field.dataType, _TIMES) for field in fields))
     ):
         return None
-    doubts = [rf'"{one.name}"\s*:\s*(?:{misfit})' for one, misfit in zip(fields, misfits)]
     doubts += [repeated(field.name) for field in fields]
     layout = json.dumps(structure(stored))
     read = sql("json_transform({0}, {1})", text, layout, kind=stored)
@@ -96,7 +111,7 @@ def _misfit(kind: T.DataType) -> str | None:
         case T.BooleanType():
             return r"[^tfn\s\]]"
         case T.IntegralType():
-            return rf"[^-\dn\s\]]|-?\d+[.eE]|-?\d{{{DIGITS[kind] + 1}}}"
+            return rf"[^-\dn\s\]]|-?\d+[.eE]|-?\d{{{_DIGITS[kind] + 1}}}"
         case T.FloatType() | T.DoubleType():
             return r"[^-\dn\s\]]|-?[\d.]+[eE]\+?\d\d|-?\d{19}"
         case T.StructType() if kind.fields:

@@ -27,6 +27,7 @@ BLANKS = "".join(map(chr, range(33)))
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 PLAIN_DATE = r"\d{4}-\d\d-\d\d"
 TIMES = T.DateType | T.TimestampType | T.TimestampNTZType
+UTC = "UTC", "Etc/UTC"
 
 _PLAIN_NUMBER = r"-?\d+(\.\d+)?"
 _PLAIN_CLOCK = rf"{PLAIN_DATE}[ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?"
@@ -109,7 +110,7 @@ def _cast(texts: pa.Array, kind: T.DataType, style: Style) -> Any:
 
 
 def _instants(clocks: pa.Array, zone: str) -> Any:
-    if zone in ("UTC", "Etc/UTC"):
+    if zone in UTC:
         return clocks
     # Arrow's rules for a zone end in 2037, and it reads `EST` or `GMT+5` in its own way.
     first, last = (pc.year(one).as_py() for one in pc.min_max(clocks).values())
@@ -229,7 +230,7 @@ def _usual_times(texts: pa.Array, kind: T.DataType, zone: str) -> Any:
     is_instant = isinstance(kind, T.TimestampType)
     if is_instant and _all_match(texts, rf"{_PLAIN_CLOCK}(Z|[+-](0\d|1[0-7]):[0-5]\d)"):
         return texts.cast(pa.timestamp("us", "UTC")).cast(layout)
-    is_wall_clock = not is_instant or zone in ("UTC", "Etc/UTC")
+    is_wall_clock = not is_instant or zone in UTC
     return texts.cast(layout) if is_wall_clock and _all_match(texts, _PLAIN_CLOCK) else None
 
 

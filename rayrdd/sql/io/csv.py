@@ -1,8 +1,10 @@
 """Reading CSV: strictly, as text, and only then as typed values."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import accumulate, groupby
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,14 +12,24 @@ import pyarrow.compute as pc
 from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.csv_columns import Columns, Finding
 from rayrdd.sql.io.csv_tables import Tables, is_job_output
+from rayrdd.sql.io.csv_totals import refusing_totals, without_last_row
 from rayrdd.sql.io.options import Options
-from rayrdd.sql.io.textual import Converted, Gathered, Inputs, Part, Piece, TextualReader
+from rayrdd.sql.io.textual import (
+    Converted,
+    Gathered,
+    Inputs,
+    Part,
+    Piece,
+    TextualReader,
+    runs_of_small,
+)
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.formats import values
 from rayrdd_storage import delimited
 from rayrdd_storage.decoding import collector_paused
-from rayrdd_storage.delimited import Record
-from rayrdd_storage.delimited_blocks import Block
+from rayrdd_storage.delimited import Dialect, Record
+from rayrdd_storage.delimited_blocks import Block, joined
 from rayrdd_storage.delimited_grammar import LONGEST_FIELD
 from rayrdd_storage.delimited_layout import Layout
 from rayrdd_storage.errors import FormatError
@@ -36,6 +48,24 @@ def check_columns(schema: T.StructType) -> None:
                 f"`{field.name}`. Convert it, for one with to_json.",
                 "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
             )
+
+
+class _Shape(NamedTuple):
+    """How a block is to be read."""
+
+    dialect: Dialect
+    width: int
+    #: The field for each of the wanted columns.
+    places: tuple[int, ...]
+    skips_empty: bool
+
+
+class _Rows(NamedTuple):
+    #: The position of the part among the task's.
+    owner: int
+    part: Part
+    block: Block
+    shape: _Shape
 
 
 class CsvReader(TextualReader):
@@ -57,6 +87,12 @@ class CsvReader(TextualReader):
         self._has_header = options.flag("header")
         self._null = options.text("nullValue", "")
         self._empty = options.text("emptyValue", "")
+        #: Whether what is odd but loses nothing is passed over, as no mode has been asked for.
+        self._forgives = self._mode is None and not self._keeps_corrupt
+        self._has_totals = options.flag("totalsRow")
+        self._minds_totals = self._forgives and options.get("totalsRow") is None
+        if self._has_totals and inputs.strings is not None:
+            raise unsupported("the option totalsRow for an RDD")
         self._by_position = options.flag("enforceSchema")
         self._checks_names = not options.flag("enforceSchema", True)
         self._skips_empty_rows = options.flag("skipEmptyRows", self._mode != "PERMISSIVE")
@@ -64,7 +100,7 @@ class CsvReader(TextualReader):
         self._takes_stray_quotes = stray != "RAISE_ERROR" and (bool(stray) or self._is_tolerant)
         self._known_places: dict[tuple[str | None, ...], tuple[int, Sequence[int]]] = {}
         first = self._first_layout(inputs)
-        self._first_names = self._names(first.first.fields) if first else []
+        self._first_names = self._names(self._header(first).fields) if first else []
         if given is None:
             texts = (T.StructField(name, T.StringType()) for name in self._first_names)
             self.schema = self._stored = T.StructType(texts)
@@ -72,25 +108,14 @@ class CsvReader(TextualReader):
                 self._infer(inputs, first.dialect.separator)
 
     def can_split(self, path: str) -> bool:
-        return self._decoding.can_split(path) and self._tables.can_split()
+        return self._decoding.can_split(path) and self._tables.can_split() and not self._has_totals
 
-    def pieces(self, part: Part, columns: Sequence[int]) -> Iterator[Piece]:
-        if (opened := self._tables.open(part)) is None:
-            return
-        part, layout, blocks = opened
-        width, places = self._places(part, layout)
-        # A first column is read in any case, to count the rows by.
-        wanted = list(dict.fromkeys(places[column] for column in columns)) or [0]
-        skips_empty = self._skips_empty_rows and width > 1 and not is_job_output(part)
-        for block in blocks:
-            texts = block.columns(width, wanted)
-            if texts is None or (skips_empty and _may_have_empty_rows(block, texts)):
-                with collector_paused():
-                    piece = self._by_record(part, block, width, wanted, skips_empty)
-            else:
-                piece = Piece(part, len(texts[0]), texts, _Source(block))
-            piece.texts = [piece.texts[wanted.index(places[column])] for column in columns]
-            yield piece
+    def pieces(self, parts: Iterable[Part], columns: Sequence[int]) -> Iterator[tuple[int, Piece]]:
+        for run in runs_of_small(self._rows(parts, columns), lambda rows: rows.part):
+            for shape, group in groupby(run, lambda rows: rows.shape):
+                alike = list(group)
+                pieces = self._at_once(alike, shape) or map(self._piece, alike)
+                yield from zip((rows.owner for rows in alike), pieces)
 
     def convert(self, records: Gathered, columns: Sequence[int]) -> Converted:
         fields = [self._stored[column] for column in columns]
@@ -128,16 +153,69 @@ class CsvReader(TextualReader):
             raise _bad_quoting(f"{name}, line {layout.first.start + 1},", layout.first.fault)
         return layout
 
-    def _by_record(
-        self, part: Part, block: Block, width: int, places: Sequence[int], skips_empty: bool
-    ) -> Piece:
+    def _rows(self, parts: Iterable[Part], columns: Sequence[int]) -> Iterator[_Rows]:
+        for owner, part in enumerate(parts):
+            if (opened := self._tables.open(part)) is None:
+                continue
+            part, layout, blocks = opened
+            width, places = self._places(part, layout)
+            is_saved_by_hand = not is_job_output(part)
+            if self._has_totals:
+                blocks = without_last_row(blocks)
+            elif self._minds_totals and isinstance(part, Split) and is_saved_by_hand:
+                blocks = refusing_totals(blocks, part) if part.stop == part.file.size else blocks
+            wanted = tuple(places[column] for column in columns)
+            skips_empty = self._skips_empty_rows and width > 1 and is_saved_by_hand
+            for block in blocks:
+                yield _Rows(owner, part, block, _Shape(block.dialect, width, wanted, skips_empty))
+
+    def _at_once(self, alike: list[_Rows], shape: _Shape) -> list[Piece] | None:
+        """Small files by one call of Arrow's parser, which takes longer to start than to run."""
+        if len(alike) == 1:
+            return None
+        block, counts = joined([rows.block for rows in alike])
+        # No file has more rows than lines, so each has as many if all of them together do.
+        if (table := self._table(block, shape)) is None or table[0] != sum(counts):
+            return None
+        return [
+            Piece(
+                rows.part, count, [one.slice(start, count) for one in table[1]], _Source(rows.block)
+            )
+            for rows, count, start in zip(alike, counts, accumulate(counts, initial=0))
+        ]
+
+    def _piece(self, rows: _Rows) -> Piece:
+        if (table := self._table(rows.block, rows.shape)) is not None:
+            return Piece(rows.part, *table, _Source(rows.block))
+        with collector_paused():
+            return self._by_record(rows.part, rows.block, rows.shape)
+
+    def _table(self, block: Block, shape: _Shape) -> tuple[int, list[pa.Array]] | None:
+        """The number of rows and their texts, unless some record needs a closer look."""
+        # A first column is read in any case, to count the rows by.
+        width, wanted = shape.width, list(dict.fromkeys(shape.places)) or [0]
+        texts = block.columns(width, wanted)
+        if (
+            texts is None
+            and self._forgives
+            and (wider := block.columns(width + 1, [*wanted, width]))
+        ):
+            *texts, spare = wider  # Every line may end in a separator.
+            if spare.null_count < len(spare):
+                return None
+        if texts is None or (shape.skips_empty and _may_have_empty_rows(block, texts)):
+            return None
+        return len(texts[0]), [texts[wanted.index(place)] for place in shape.places]
+
+    def _by_record(self, part: Part, block: Block, shape: _Shape) -> Piece:
         """The block's rows by the parser that takes any record, and tells what is wrong with it."""
+        _, width, places, skips_empty = shape
         records = [self._unquoted(part, block, one) if one.fault else one for one in block.records]
         if skips_empty:
             records = [one for one in records if one.fields.count(None) < len(one.fields)]
         odd = [at for at, one in enumerate(records) if len(one.fields) != width]
         faults = {at: f"has {len(records[at].fields)} fields and not {width}" for at in odd}
-        if self._mode is None and not self._keeps_corrupt:
+        if self._forgives:
             # Nothing is lost with fields that are missing or empty, unless the file was cut off.
             faults = {at: why for at, why in faults.items() if any(records[at].fields[width:])}
             if odd == [len(records) - 1] and _is_cut_off(block, records[-1], width):
@@ -163,11 +241,18 @@ class CsvReader(TextualReader):
         count = len(self._stored)
         if not self._has_header or self._by_position:
             return count, range(count)
-        header = tuple(layout.first.fields)
-        if header not in self._known_places:
+        header = self._header(layout)
+        if (names := tuple(header.fields)) not in self._known_places:
             name = part.file.path if isinstance(part, Split) else "The RDD"
-            self._known_places[header] = self._matched(name, layout.first)
-        return self._known_places[header]
+            self._known_places[names] = self._matched(name, header)
+        return self._known_places[names]
+
+    def _header(self, layout: Layout) -> Record:
+        """Without the columns that only separators at the lines' ends make, unless expected."""
+        first = layout.first
+        if not (self._has_header and self._forgives) or len(first.fields) == len(self._stored):
+            return first
+        return first._replace(fields=first.fields[: layout.filled])
 
     def _matched(self, name: str, header: Record) -> tuple[int, Sequence[int]]:
         """By name, or else where the first file has the column."""

@@ -43,7 +43,7 @@ class Columns:
         inferred = self._habits
         if not options.flag("preferDate", True):
             inferred = habits.suited(inferred, T.DoubleType())
-        self.nothing = Finding(T.NullType(), frozenset(inferred))
+        self.nothing = Finding(T.NullType(), frozenset([*inferred, habits.MARKED]))
         self._chosen: dict[str, Habit] = {}
 
     def learn(self, known: Finding, texts: pa.Array) -> Finding:
@@ -54,15 +54,23 @@ class Columns:
         if isinstance(kind, T.NullType):
             return known
         if isinstance(kind, T.IntegralType):
-            return known.merged(Finding(kind, frozenset(habits.NUMBERS)))
+            return known.merged(Finding(kind, frozenset([*habits.NUMBERS, habits.MARKED])))
         filled = texts.filter(pc.not_equal(texts, ""))
         # The standard spelling of a fraction is that of a decimal point, so it needs no check.
-        sure = {habits.DECIMAL_POINT} if isinstance(kind, T.DoubleType) else set()
+        sure = {habits.DECIMAL_POINT, habits.MARKED} if isinstance(kind, T.DoubleType) else set()
         fitting = {one for one in known.habits - sure if one.reads(filled, self._style)}
         return known.merged(Finding(kind, frozenset(sure | fitting)))
 
     def settle(self, names: list[str], findings: list[Finding], separator: str) -> T.StructType:
         """The schema. It also fixes the spelling by which each column is read."""
+        for name, finding in zip(names, findings):
+            if finding == (T.StringType(), {habits.MARKED}):
+                _warn_of_text(
+                    name,
+                    "its numbers have units, or signs as in (3.00) and 3.00-. A numeric type in a "
+                    "schema reads those signs as a minus; remove units with regexp_replace",
+                )
+        findings = [Finding(kind, fitting - {habits.MARKED}) for kind, fitting in findings]
         only_commas = Finding(T.StringType(), frozenset([habits.DECIMAL_COMMA]))
         has_commas = self._stated == habits.DECIMAL_COMMA or (
             separator != "," and only_commas in findings
@@ -79,10 +87,10 @@ class Columns:
                     kind = self._chosen[name].kind
                 else:
                     choices = " or ".join(sorted(one.option for one in fitting))
-                    warnings.warn(
-                        f"The column `{name}` is read as text, since its values can be understood "
-                        f"in more than one way. To convert it, set the option {choices}.",
-                        stacklevel=2,
+                    _warn_of_text(
+                        name,
+                        "its values can be understood in more than one way. To convert it, set "
+                        f"the option {choices}",
                     )
             schema.add(name, inference.settled(kind) or kind)
         return schema
@@ -106,10 +114,14 @@ class Columns:
         habit = self._chosen.get(field.name)
         if habit is None and self._stated and isinstance(kind, T.NumericType):
             habit = self._stated
-        if habit:
-            return values.parse(pc.coalesce(habit.standard(texts), texts), kind, style)
-        read = values.parse(texts, kind, style)
+        spelled = pc.coalesce(habit.standard(texts), texts) if habit else texts
+        read = values.parse(spelled, kind, style)
         suited = habits.suited(self._habits, kind)
         if not (mends and suited and read.null_count > texts.null_count):
             return read
+        texts = habits.with_leading_minus(texts) if isinstance(kind, T.NumericType) else texts
         return pc.coalesce(read, habits.agreed(texts, kind, suited, style))
+
+
+def _warn_of_text(name: str, cause: str) -> None:
+    warnings.warn(f"The column `{name}` is read as text, since {cause}.", stacklevel=3)

@@ -1,6 +1,5 @@
 """From a CSV file or an RDD's strings to its header, and to its rows as blocks of text."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,12 +21,12 @@ from rayrdd_storage.splits import Split
 from rayrdd_storage.text import Decoding
 from rayrdd_storage.text_blocks import read_blocks
 
-_OUTPUT_NAME = re.compile(r"part-\d{5,}-.*[-.]c\d{3,}\.")
+_OUTPUT_NAME = re.compile(r"/part-\d{5,}-[^/]*[-.]c\d{3,}\.[^/]*$")
 
 
 def is_job_output(part: Part) -> bool:
     """Whether Spark or rayrdd named the file. It then has no title, and its null rows are data."""
-    return isinstance(part, Split) and bool(_OUTPUT_NAME.match(os.path.basename(part.file.path)))
+    return isinstance(part, Split) and bool(_OUTPUT_NAME.search(part.file.path))
 
 
 class Tables:
@@ -50,6 +49,7 @@ class Tables:
             self._dialect,
             options.flag("header"),
             one_column or options.get("sep", "delimiter") is not None,
+            options.get("ignoreLeadingWhiteSpace") is not None,
             _count(options, "skipRows", least=0),
             _count(options, "headerRows", least=1) or (1 if trusts else None),
             options.text("nullValue", ""),
@@ -58,10 +58,11 @@ class Tables:
             self._expected,
             # One column of values may hold any character, but hardly its name.
             knows_separator=self._expected.knows_separator or not self._expected.has_header,
+            knows_spacing=True,
             skip_rows=self._expected.skip_rows or 0,
         )
         #: The last header that was a file's first line, as bytes. Most files of a folder repeat it.
-        self._usual: tuple[bytes, Layout] | None = None
+        self._usual: tuple[bytes, Layout, Expectation] | None = None
         self._of_strings: tuple[Layout, set[str]] | None = None
 
     def can_split(self) -> bool:
@@ -109,12 +110,12 @@ class Tables:
         expected = self._of_output if is_job_output(whole) else self._expected
         for run in runs:
             head += run
-            if self._usual and head.startswith(self._usual[0]):
+            if self._usual and self._usual[2] is expected and head.startswith(self._usual[0]):
                 return self._usual[1], head, runs
             lines = dialect.lines(head)
             if layout := expected.layout(lines, whole.file.path):
                 if expected.has_header and (layout.first.start, layout.skipped) == (0, 1):
-                    self._usual = (lines[0].encode(), layout) if len(lines) > 1 else None
+                    self._usual = (lines[0].encode(), layout, expected) if len(lines) > 1 else None
                 return layout, head, runs
         return None, head, runs
 

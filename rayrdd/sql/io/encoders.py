@@ -22,10 +22,10 @@ from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.expressions import Expr
 from rayrdd_dataframe.formats import values
 from rayrdd_dataframe.formats.columns import Computation
-from rayrdd_dataframe.formats.csv_plain import PlainCsvWriter
 from rayrdd_dataframe.formats.csv_writing import CsvWriter
 from rayrdd_dataframe.formats.json_writing import JsonWriter
 from rayrdd_dataframe.formats.options import Style
+from rayrdd_dataframe.formats.plain_writing import PlainCsvWriter, PlainJsonWriter
 from rayrdd_dataframe.formats.xml_writing import XmlWriter
 from rayrdd_storage import compression
 from rayrdd_storage.errors import FormatError
@@ -114,6 +114,9 @@ class TextEncoder(_LineEncoder):
 class _RecordEncoder(_LineEncoder):
     """Each row is the text that an expression makes of it, as a struct."""
 
+    #: A faster way to the same lines.
+    _plain: PlainCsvWriter | PlainJsonWriter | None = None
+
     def __init__(
         self,
         extension: str,
@@ -127,6 +130,8 @@ class _RecordEncoder(_LineEncoder):
         self._write = Computation(schema, write, zone)
 
     def lines(self, batch: pa.RecordBatch) -> pa.Array:
+        if self._plain and batch.num_rows >= _LEAST_PLAIN_ROWS:
+            return self._plain.lines(batch.columns, self.line_end)
         rows = struct_array(batch.columns[: len(self._layout)], self._layout, batch.num_rows)
         return pc.binary_join_element_wise(self._write(rows), self.line_end, "")
 
@@ -140,24 +145,21 @@ class CsvEncoder(_RecordEncoder):
             raise IllegalArgumentException(f"The option extension is letters, not {extension!r}.")
         style = Style.of(options, zone, careful=True)
         write = CsvWriter(options, style).write
-        is_plain = PlainCsvWriter.suits(schema, options)
-        self._plain = PlainCsvWriter(schema, options, style) if is_plain else None
+        if PlainCsvWriter.suits(schema, options):
+            self._plain = PlainCsvWriter(schema, options, style)
         super().__init__(f".{extension}", schema, options, write, zone)
         if options.flag("header"):
             titles = T.StructType(T.StructField(name, T.StringType()) for name in schema.names)
             names = pa.array([tuple(schema.names)], arrow_type(titles))
             self.opening = Computation(titles, write, zone)(names)[0].as_py() + self.line_end
 
-    def lines(self, batch: pa.RecordBatch) -> pa.Array:
-        if self._plain and batch.num_rows >= _LEAST_PLAIN_ROWS:
-            return self._plain.lines(batch.columns, self.line_end)
-        return super().lines(batch)
-
 
 class JsonEncoder(_RecordEncoder):
     def __init__(self, schema: T.StructType, options: Options, zone: str) -> None:
-        write = JsonWriter(options, Style.of(options, zone, careful=True)).write
-        super().__init__(".json", schema, options, write, zone)
+        style = Style.of(options, zone, careful=True)
+        super().__init__(".json", schema, options, JsonWriter(options, style).write, zone)
+        if PlainJsonWriter.suits(schema, options):
+            self._plain = PlainJsonWriter(schema, options, style)
 
 
 class XmlEncoder(_RecordEncoder):

@@ -2,23 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-import pyarrow as pa
-
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.text import record_separator
-from rayrdd.sql.io.textual import Converted, Gathered, Inputs, Part, Piece, TextualReader
+from rayrdd.sql.io.textual import Converted, DocumentReader, Gathered, Inputs
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.formats import inference, json_shapes
 from rayrdd_dataframe.formats.json_reading import JsonParser
 from rayrdd_dataframe.formats.options import Style
 from rayrdd_storage.decoding import collector_paused
-from rayrdd_storage.documents import filled, read_documents
+from rayrdd_storage.documents import Documents, read_documents
 from rayrdd_storage.splits import Split
 
 _FIRST_LOOK = 256
 
 
-class JsonReader(TextualReader):
+class JsonReader(DocumentReader):
     format = "json"
     advice = "Set the option multiLine if a record spans lines, or dateFormat or timestampFormat"
 
@@ -39,12 +37,8 @@ class JsonReader(TextualReader):
     def can_split(self, path: str) -> bool:
         return self._decoding.can_split(path) and not self._multi_line and not self._line_end
 
-    def pieces(self, part: Part, columns: Sequence[int]) -> Iterator[Piece]:
-        if not isinstance(part, Split):
-            yield Piece.of(part, filled(pa.array(part, pa.string())))
-            return
-        for documents in read_documents(part, self._decoding, self._multi_line, self._line_end):
-            yield Piece.of(part, documents)
+    def documents(self, split: Split) -> Iterator[Documents]:
+        return read_documents(split, self._decoding, self._multi_line, self._line_end)
 
     def convert(self, records: Gathered, columns: Sequence[int]) -> Converted:
         wanted = T.StructType(self._stored[column] for column in columns)

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import ClassVar, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
@@ -21,6 +24,14 @@ from rayrdd_storage.splits import Split
 from rayrdd_storage.text import Decoding
 
 _BYTES_PER_VALUE = 12
+#: Opening a file takes about as long as reading so much of one.
+_BYTES_PER_FILE = 32 << 10
+_TASKS_PER_CORE = 4
+_MOST_JOINED_BYTES = 64 << 20
+
+Owners = NDArray[np.int64]
+"""For each row, the position of the split that it is from."""
+_Ranges = list[tuple[int, int, int]]
 
 
 class Chunk(NamedTuple):
@@ -44,11 +55,11 @@ class RecordReader(ABC):
 
     def read_all(
         self, splits: Sequence[Split], columns: Sequence[int]
-    ) -> Iterator[tuple[int, Chunk]]:
-        """The chunks of one task, each with the position of its split."""
+    ) -> Iterator[tuple[Owners, Chunk]]:
+        """The chunks of one task. One may hold the rows of several small files."""
         for at, split in enumerate(splits):
             for chunk in self.read(split, columns):
-                yield at, chunk
+                yield np.full(chunk.rows, at), chunk
 
 
 class RecordSource(FileSource, BatchSource):
@@ -75,16 +86,14 @@ class RecordSource(FileSource, BatchSource):
         wanted = [
             i for column, i in zip(columns, stored) if column not in folders and i is not None
         ]
-        groups = [
-            [
-                (
-                    Split(self._listing.files[file], start, stop),
-                    [folders[column][file] if column in folders else None for column in columns],
-                )
-                for file, start, stop in group
-            ]
-            for group in self._packed()
-        ]
+        # Partitions that nobody sees need not be Spark's, which hold 32 small files at the most.
+        packed = self._packed() if parts is None else _joined(self._packed(), self._cores, parts)
+        groups = []
+        for ranges in packed:
+            splits = [Split(self._listing.files[file], start, stop) for file, start, stop in ranges]
+            files = [file for file, _, _ in ranges]
+            labels = [folders[one].take(files) if one in folders else None for one in columns]
+            groups.append((splits, labels))
         schema = arrow_schema([field.dataType for field in fields])
         tasks = self._context.parallelize(groups, max(len(groups), 1))
         return tasks.flatMap(partial(_read_group, self._reader, wanted, schema))
@@ -106,14 +115,28 @@ def decoding(options: Options) -> Decoding:
         raise IllegalArgumentException(f"The option encoding or errors is wrong: {error}") from None
 
 
+def _joined(partitions: list[_Ranges], cores: int, least: int) -> list[_Ranges]:
+    """Neighbours as one, where each alone is less work than is worth a task."""
+    costs = [sum(stop - start + _BYTES_PER_FILE for _, start, stop in one) for one in partitions]
+    goal = min(sum(costs) / max(cores * _TASKS_PER_CORE, least), _MOST_JOINED_BYTES)
+    joined: dict[float, _Ranges] = {}
+    for before, ranges in zip(accumulate(costs, initial=0), partitions):
+        joined.setdefault(before // goal, []).extend(ranges)
+    return list(joined.values())
+
+
 def _read_group(
     reader: RecordReader,
     columns: Sequence[int],
     schema: pa.Schema,
-    group: list[tuple[Split, list[pa.Scalar | None]]],
+    group: tuple[list[Split], list[pa.ChunkedArray | None]],
 ) -> Iterator[pa.RecordBatch]:
-    for at, (rows, arrays) in reader.read_all([split for split, _ in group], columns):
-        read = iter(arrays)
-        whole = [next(read) if one is None else pa.repeat(one, rows) for one in group[at][1]]
+    """The group has, for each column that is not read, its value for each split."""
+    splits, labels = group
+    for owners, (rows, arrays) in reader.read_all(splits, columns):
         if rows:
+            read = iter(arrays)
+            whole = [
+                next(read) if one is None else one.take(owners).combine_chunks() for one in labels
+            ]
             yield record_batch(whole, schema, rows)

@@ -15,27 +15,28 @@ from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.sql.io.options import Options
-from rayrdd.sql.io.records import Chunk, RecordReader, decoding
+from rayrdd.sql.io.records import Chunk, Owners, RecordReader, decoding
 from rayrdd.sql.tables import RddSource
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_schema
 from rayrdd_dataframe.data.nesting import record_batch
 from rayrdd_dataframe.formats.records import Recovery
 from rayrdd_storage.batches import batches
-from rayrdd_storage.documents import Documents
+from rayrdd_storage.documents import Documents, filled
 from rayrdd_storage.errors import FormatError
 from rayrdd_storage.paths import File
 from rayrdd_storage.splits import Split, split_groups
-from rayrdd_storage.text_blocks import place
+from rayrdd_storage.text_blocks import HEAD_BYTES, place
 
 _Found = TypeVar("_Found")
+_Item = TypeVar("_Item")
 
 Part = Split | list[str]
 """Some of a file, or some of an RDD's strings."""
 
 _MODES = ("PERMISSIVE", "DROPMALFORMED", "FAILFAST")
 # Converting has a cost for each column however few the rows, so small files are done together.
-_GATHERED_BYTES = 1 << 20
+_GATHERED_BYTES = 4 << 20
 _GATHERED_PIECES = 512
 
 
@@ -53,11 +54,6 @@ class Piece:
     faults: dict[int, str] = field(default_factory=dict)
     #: Why the last record, if it is malformed, shows the whole file to be damaged.
     damage: str | None = None
-
-    @classmethod
-    def of(cls, part: Part, documents: Documents) -> "Piece":
-        texts, lines, damage = documents
-        return cls(part, len(texts), [texts], lambda at: (lines[at], texts[at].as_py()), {}, damage)
 
     def where(self, row: int) -> str:
         line, text = self.source(row)
@@ -121,8 +117,8 @@ class TextualReader(RecordReader):
         self._stored = T.StructType()
 
     @abstractmethod
-    def pieces(self, part: Part, columns: Sequence[int]) -> Iterator[Piece]:
-        """With the texts that those columns of the stored schema are read from."""
+    def pieces(self, parts: Iterable[Part], columns: Sequence[int]) -> Iterator[tuple[int, Piece]]:
+        """Each after its part's position, with the texts that those stored columns need."""
 
     @abstractmethod
     def convert(self, records: Gathered, columns: Sequence[int]) -> Converted: ...
@@ -132,7 +128,7 @@ class TextualReader(RecordReader):
 
     def read_all(
         self, splits: Iterable[Part], columns: Sequence[int]
-    ) -> Iterator[tuple[int, Chunk]]:
+    ) -> Iterator[tuple[Owners, Chunk]]:
         corrupt = self.schema.names.index(self._recovery.column) if self._keeps_corrupt else None
         stored = [at for at in range(len(self.schema)) if at != corrupt]
         # Any field can make a record malformed, so which rows there are never depends on a query.
@@ -151,9 +147,8 @@ class TextualReader(RecordReader):
             if faults and self._mode == "DROPMALFORMED":
                 is_kept = ~np.isin(rows, list(faults))
                 arrays, rows = [one.filter(is_kept) for one in arrays], rows[is_kept]
-            bounds = np.searchsorted(rows, records.starts).tolist()
-            for owner, start, stop in zip(owners, bounds, bounds[1:]):
-                yield owner, Chunk(stop - start, [one.slice(start, stop - start) for one in arrays])
+            counts = np.diff(np.searchsorted(rows, records.starts))
+            yield np.repeat(owners, counts), Chunk(len(rows), arrays)
 
     def as_source(self, strings: RDD[str]) -> RddSource:
         made = partial(strings.mapPartitions, self._batches_of)
@@ -207,28 +202,50 @@ class TextualReader(RecordReader):
         self, parts: Iterable[Part], columns: Sequence[int]
     ) -> Iterator[tuple[list[int], Gathered]]:
         """With the position of each piece's part."""
-        owners: list[int] = []
-        held: list[Piece] = []
-        size = 0
-        for owner, part in enumerate(parts):
-            for piece in self.pieces(part, columns):
-                if not piece.rows:
-                    continue
-                owners.append(owner)
-                held.append(piece)
-                is_small = isinstance(part, Split) and part.file.size < _GATHERED_BYTES // 8
-                size += piece.rows * 64 if is_small else _GATHERED_BYTES
-                if size >= _GATHERED_BYTES or len(held) >= _GATHERED_PIECES:
-                    yield owners, Gathered(held)
-                    owners, held, size = [], [], 0
-        if held:
-            yield owners, Gathered(held)
+        pieces = (one for one in self.pieces(parts, columns) if one[1].rows)
+        for run in runs_of_small(pieces, lambda one: one[1].part):
+            yield [owner for owner, _ in run], Gathered([piece for _, piece in run])
 
     def _batches_of(self, strings: Iterable[str]) -> Iterator[pa.RecordBatch]:
         schema = arrow_schema([one.dataType for one in self.schema])
         for _, (rows, arrays) in self.read_all(batches(strings), range(len(self.schema))):
             if rows:
                 yield record_batch(arrays, schema, rows)
+
+
+class DocumentReader(TextualReader):
+    """For the formats in which a record is one text."""
+
+    @abstractmethod
+    def documents(self, split: Split) -> Iterator[Documents]: ...
+
+    def pieces(self, parts: Iterable[Part], columns: Sequence[int]) -> Iterator[tuple[int, Piece]]:
+        for at, part in enumerate(parts):
+            for some in self._documents_in(part):
+                yield at, Piece(part, len(some.texts), [some.texts], some.source, {}, some.damage)
+
+    def _documents_in(self, part: Part) -> Iterable[Documents]:
+        if isinstance(part, Split):
+            return self.documents(part)
+        return [filled(pa.array(part, pa.string()))]
+
+
+def runs_of_small(
+    items: Iterable[_Item], part_of: Callable[[_Item], Part]
+) -> Iterator[list[_Item]]:
+    """Those of small files in lists, and each of the others by itself."""
+    held: list[_Item] = []
+    size = 0
+    for item in items:
+        held.append(item)
+        part = part_of(item)
+        own = part.file.size if isinstance(part, Split) else _GATHERED_BYTES
+        size += own if own < HEAD_BYTES else _GATHERED_BYTES
+        if size >= _GATHERED_BYTES or len(held) >= _GATHERED_PIECES:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
 
 
 def as_string(element: object) -> str:

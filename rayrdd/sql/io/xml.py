@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.options import Options
-from rayrdd.sql.io.textual import Converted, Gathered, Inputs, Part, Piece, TextualReader
+from rayrdd.sql.io.textual import Converted, DocumentReader, Gathered, Inputs
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.formats import inference, xml_text
 from rayrdd_dataframe.formats.options import Style
 from rayrdd_dataframe.formats.xml_reading import XmlParser
 from rayrdd_storage.decoding import collector_paused
-from rayrdd_storage.documents import filled
+from rayrdd_storage.documents import Documents
 from rayrdd_storage.elements import declared_encoding, read_elements
 from rayrdd_storage.splits import Split
 
@@ -27,7 +25,7 @@ def row_tag(options: Options) -> str:
     return tag
 
 
-class XmlReader(TextualReader):
+class XmlReader(DocumentReader):
     format = "xml"
     advice = "Check the options rowTag, nullValue, dateFormat and timestampFormat"
 
@@ -46,15 +44,11 @@ class XmlReader(TextualReader):
             given = settled if isinstance(settled, T.StructType) else T.StructType()
         self._settle(given)
 
-    def pieces(self, part: Part, columns: Sequence[int]) -> Iterator[Piece]:
-        if not isinstance(part, Split):
-            yield Piece.of(part, filled(pa.array(part, pa.string())))
-            return
+    def documents(self, split: Split) -> Iterator[Documents]:
         decoding = self._decoding
-        if not self._knows_encoding and (declared := declared_encoding(part.file.path)):
+        if not self._knows_encoding and (declared := declared_encoding(split.file.path)):
             decoding = replace(decoding, encoding=declared)
-        for documents in read_elements(part, decoding, self._tag, self._any_prefix):
-            yield Piece.of(part, documents)
+        return read_elements(split, decoding, self._tag, self._any_prefix)
 
     def convert(self, records: Gathered, columns: Sequence[int]) -> Converted:
         wanted = T.StructType(self._stored[column] for column in columns)
