@@ -66,14 +66,14 @@ class Program:
             raise SystemExit(f"{job} failed under {' '.join(self.process.args)}")
         return json.loads(answer)
 
-    def ask_watching_memory(self, job, *, whole_tree=True):
-        """The answer, and the peak in MB. Sampling takes time, so use it on untimed runs."""
+    def ask_watching_memory(self, job, *, whole_tree=True, every=0.05):
+        """The answer, and the peak in MB. Sampling takes time, so in a timed run do it seldom."""
         peak = 0
         done = threading.Event()
 
         def watch():
             nonlocal peak
-            while not done.wait(0.05):
+            while not done.wait(every):
                 peak = max(peak, self.memory(whole_tree=whole_tree))
 
         watcher = threading.Thread(target=watch)

@@ -12,6 +12,7 @@ import function_suites
 import query_suites
 import rdd_suite
 import resilience_suites
+import width_suite
 
 SUITES = {
     "rdd": rdd_suite.run,
@@ -21,6 +22,7 @@ SUITES = {
     "functions": function_suites.functions,
     "udfs": function_suites.udfs,
     "files": file_suites.files,
+    "width": width_suite.run,
     "frames": query_suites.small_frames,
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,
@@ -41,6 +43,9 @@ def main():
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", default=DEFAULT_SUITES)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the input's size")
+    parser.add_argument(
+        "--rows", type=int, nargs="+", default=width_suite.SIZES, help="the width suite's sizes"
+    )
     parser.add_argument("--seed", type=int, default=1, help="chooses the generated data")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs, after one to warm up")
     parser.add_argument("--master", default="local[2]")
