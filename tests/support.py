@@ -2,12 +2,14 @@
 
 import collections
 import contextlib
+import json
 import os
 import signal
 import subprocess
 import sys
 import textwrap
 import time
+import urllib.request
 from pathlib import Path
 
 import psutil
@@ -119,3 +121,14 @@ def cached_partitions(rdd):
         return 0, "0.0 B", "0.0 B"
     count, memory, disk = (part.split(": ")[1] for part in line.split("; "))
     return int(count), memory, disk
+
+
+def fetch(sc, path, **options):
+    """What the context's job page answers."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(urllib.request.Request(sc.uiWebUrl + path, **options)) as response:
+        return response.read().decode()
+
+
+def api(sc, path):
+    return json.loads(fetch(sc, f"/api/v1/applications/{sc.applicationId}/{path}"))

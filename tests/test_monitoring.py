@@ -6,7 +6,6 @@ import logging
 import re
 import socket
 import urllib.error
-import urllib.request
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from operator import add
@@ -21,18 +20,7 @@ from rayrdd.errors import IllegalArgumentException, PySparkException, PythonExce
 from rayrdd.sql import SparkSession
 from rayrdd.sql import functions as F
 from rayrdd.status import SparkJobInfo
-from support import wait_until
-
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def fetch(sc, path, **options):
-    with _DIRECT.open(urllib.request.Request(sc.uiWebUrl + path, **options)) as response:
-        return response.read().decode()
-
-
-def api(sc, path):
-    return json.loads(fetch(sc, f"/api/v1/applications/{sc.applicationId}/{path}"))
+from support import api, fetch, wait_until
 
 
 def refusal(call, *arguments, **options):
@@ -204,7 +192,9 @@ def test_secrets_are_hidden_everywhere(start, monkeypatch):
     sc.setJobGroup("ftp://ada:hush-login@shop/x", "https://shop/x?sig=hush-query and hush-42")
 
     def log_in(_):
-        raise ValueError({"password": "hush-code"}, "hush-setting hush-variable hush-session")
+        raise ValueError(
+            {"password": "token=a hush-code"}, "hush-setting hush-variable hush-session"
+        )
 
     with pytest.raises(PythonException, match="hush-setting"):
         sc.range(1).setName("hush-pin").foreach(log_in)
@@ -273,7 +263,7 @@ def test_analyze_runs_the_query_and_gives_each_stage_its_rows(start, capsys):
     rows = spark.createDataFrame(pa.table({"n": range(9000)})).where("n >= 1000")
     rows.groupBy((F.col("n") / 2).cast("int")).count().explain("analyze")
     plan = capsys.readouterr().out
-    stages = re.findall(r"(?m)^Stage (\d+): (.*) \(.*\), [\d.]+ m?s$", plan)
+    stages = re.findall(r"(?m)^Stage (\d+): (.* out)(?:, .* shuffled)?, [\d.]+ m?s$", plan)
     assert stages == [
         ("2", "2 tasks, 4,000 rows in, 4,000 rows out"),
         ("0", "2 tasks, 9,000 rows in, 4,000 rows out"),

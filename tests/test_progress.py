@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from jupyter_client.manager import KernelManager
 
-from support import wait_until
+from support import api, wait_until
 
 ERASE = "\x1b[J"
 
@@ -105,9 +105,16 @@ def test_no_bars_when_turned_off_or_redirected(start, monkeypatch, tmp_path, cap
     sc = start({"spark.ui.showConsoleProgress": not is_terminal})
     place = terminal(monkeypatch) if is_terminal else contextlib.nullcontext()
     with place as screen, held_jobs(sc, tmp_path / "gate", "quiet"):
-        history = sc._monitor.history
-        wait_until(lambda: 0 in history.jobs and history.jobs[0].seconds > 1.5)
+        wait_until(lambda: any(job["duration"] > 1500 for job in api(sc, "jobs")))
     assert (screen.text if screen else capsys.readouterr().err).strip() == "from a task"
+
+
+def test_a_job_outlives_its_terminal(sc, monkeypatch, tmp_path, caplog):
+    with terminal(monkeypatch) as screen, held_jobs(sc, tmp_path / "gate", "orphan"):
+        screen.frame_with("orphan")
+        screen.stream.close()
+    assert sc.statusTracker().getJobInfo(0).status == "SUCCEEDED"
+    assert not caplog.records
 
 
 def test_a_notebook_has_bars_and_prints_in_the_cell_that_runs_the_job(tmp_path):

@@ -97,14 +97,14 @@ class Job:
         try:
             self._take_results(partitions, deadline)
         finally:
-            self._scheduler.reporter.publish(WaitEnded(self.submitter.job))
+            self._scheduler.reporter.listener(WaitEnded(self.submitter.job))
 
     def _take_results(self, partitions: list[int], deadline: float) -> None:
         awaited = set(partitions) - self._results.keys()
         pulse = time.monotonic() + _PULSE_SECONDS
         while awaited:
             if (now := time.monotonic()) >= pulse:
-                self._scheduler.reporter.publish(StillWaiting(self.submitter.job))
+                self._scheduler.reporter.listener(StillWaiting(self.submitter.job))
                 pulse = now + _PULSE_SECONDS
             try:
                 event = self.inbox.get(timeout=max(min(deadline, pulse) - now, 0))

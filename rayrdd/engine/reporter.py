@@ -19,7 +19,7 @@ _log = logging.getLogger("rayrdd")
 
 class Reporter:
     def __init__(self, listener: events.Listener, registry: Registry) -> None:
-        self._listener = listener
+        self.listener = listener
         self._registry = registry
         self._stage_numbers = itertools.count()
         #: For each open job, the stages that are known to have to run.
@@ -27,9 +27,9 @@ class Reporter:
 
     def publish(self, event: events.Event) -> None:
         try:
-            self._listener(event)
-        except Exception:  # A terminal that has gone away is no reason to fail a job.
-            _log.exception("The progress of a job could not be recorded or shown.")
+            self.listener(event)
+        except Exception:  # It would fail every job, for the sake of watching one.
+            _log.exception("The progress of a job could not be recorded.")
 
     def job_started(self, job: Job) -> None:
         number, call_site, properties, _ = job.submitter
@@ -105,7 +105,8 @@ class Reporter:
 
     def _walk(self, stage: Stage) -> tuple[list[StepOutline], list[Stage]]:
         """The datasets that a stage's tasks compute or read, and the stages that they fetch."""
-        steps, parents = [], {}
+        steps: list[StepOutline] = []
+        parents: dict[Stage, None] = {}
         seen: set[Vertex] = set()
         stack: list[Vertex] = [stage.dataset]
         while stack:

@@ -92,7 +92,7 @@ class Executor:
             last = self._last_stage(relation.plan, relation.attributes, backend, False)
             backend.run(last).foreachPartition(partial(deque, maxlen=0))
             assert backend.query
-            with self._context._monitor.history.lock:
+            with self._context._monitor.history.current():
                 plan, seconds = measured_plan(backend.query), backend.query.seconds
         return f"== Physical Plan ==\n{plan}\n\nIn all, with planning: {time_text(seconds)}\n"
 

@@ -29,7 +29,7 @@ _CAUSES = {
 
 
 class Api:
-    """One moment's answers. It is made and used with the history's lock held."""
+    """One moment's answers. It is made and used within the history's `current()`."""
 
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
@@ -113,7 +113,7 @@ class Api:
         outline = stage.outline
         is_awaited = any(outline.id in job.stages for job in self._history.running.values())
         metrics = run.metrics if run else Metrics()
-        entry = {
+        entry: Json = {
             "status": "PENDING" if is_awaited and not outline.is_complete else "SKIPPED",
             "stageId": outline.id,
             "attemptId": 0,

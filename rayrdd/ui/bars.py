@@ -68,7 +68,7 @@ class Screen(Protocol):
 def find_screen() -> Screen | None:
     if shell := notebook_shell():
         return _Notebook(shell)
-    is_terminal = sys.stderr is not None and not sys.stderr.closed and sys.stderr.isatty()
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
     return _Terminal(sys.stderr) if is_terminal and os.environ.get("TERM") != "dumb" else None
 
 

@@ -1,10 +1,14 @@
 """Standard error, which progress bars share with log lines and with what tasks print."""
 
+import contextlib
 import sys
 import threading
 from collections.abc import Callable
 
 from rayrdd.ui.bars import Panel, Screen, find_screen, notebook_shell
+
+# A terminal that has hung up, or a stream that was closed, is no reason to fail a job.
+_STREAM_GONE = (OSError, ValueError)
 
 
 class Console:
@@ -23,20 +27,22 @@ class Console:
 
     def write(self, text: str) -> None:
         with self._lock:
-            if self._screen and not notebook_shell():
-                self._screen.clear()  # The next pulse draws the bars again.
-            print(text, end="", file=sys.stderr, flush=True)
+            self._held.append(text)
+            # A notebook would put another thread's text in the cell that started that thread.
+            if not notebook_shell() or threading.current_thread() is threading.main_thread():
+                self.flush()
 
-    def relay(self, text: str) -> None:
-        """Write for the scheduler's thread, whose text a notebook would put in its first cell."""
+    def flush(self) -> None:
         with self._lock:
-            if notebook_shell():
-                self._held.append(text)
-            else:
-                self.write(text)
+            if self._held:
+                text, self._held = "".join(self._held), []
+                with contextlib.suppress(*_STREAM_GONE):
+                    if self._screen and not notebook_shell():
+                        self._screen.clear()  # The next pulse draws the bars again.
+                    print(text, end="", file=sys.stderr, flush=True)
 
     def still_waiting(self, job: int) -> None:
-        with self._lock:
+        with self._lock, contextlib.suppress(*_STREAM_GONE):
             self.flush()
             if (screen := self._screen or find_screen()) and (panel := self._panel_of(job)):
                 self._panels[job], self._screen = panel, screen
@@ -47,11 +53,6 @@ class Console:
             self.flush()
             self._panels.pop(job, None)
             if screen := self._screen:
-                screen.clear()  # Other jobs' bars too, since this thread may be about to print.
                 self._screen = screen if self._panels else None
-
-    def flush(self) -> None:
-        with self._lock:
-            if self._held:
-                text, self._held = "".join(self._held), []
-                self.write(text)
+                with contextlib.suppress(*_STREAM_GONE):
+                    screen.clear()  # Other jobs' bars too, since this thread may be about to print.

@@ -13,6 +13,8 @@ from rayrdd.engine.events import Outcome, StageOutline
 from rayrdd.engine.tracebacks import summary
 from rayrdd.ui.records import JobRecord, NodeRecord, QueryRecord, StageAttempt, StageRecord
 
+# Events cost a fraction as much in batches as they do one by one, between other work.
+_BATCH = 256
 _MAX_STEPS = 100
 _MAX_TEXT = 20_000
 # The ended stages together keep this many times the tasks that one of them may.
@@ -28,46 +30,37 @@ class Limits(NamedTuple):
 
 
 class History:
-    """Readers hold `lock`.
+    """Readers stay within `current()`.
 
     What is shown is shown whole: a stage stays for as long as a job that needs it does, and a
     query goes with the first of its jobs.
     """
 
     def __init__(self, limits: Limits) -> None:
-        self.lock = threading.RLock()
+        self._lock = threading.RLock()
         self.jobs: dict[int, JobRecord] = {}
         self.running: dict[int, JobRecord] = {}
         self.stages: dict[int, StageRecord] = {}
         self.queries: dict[int, QueryRecord] = {}
         self.nodes: dict[str, NodeRecord] = defaultdict(NodeRecord)
         self._limits = limits
+        self._backlog: deque[events.Event] = deque()
         self._ended_jobs: deque[JobRecord] = deque()
         self._with_tasks: dict[StageAttempt, int] = {}
         self._task_count = 0
         self._query_numbers = itertools.count()
 
     def record(self, event: events.Event) -> None:
-        with self.lock:
-            match event:
-                case events.TaskEnded():
-                    self._task_ended(event)
-                case events.StageStarted():
-                    self._stage_started(event)
-                case events.StageGrew() if attempt := self._latest(event.stage):
-                    attempt.size = attempt.succeeded + event.unfinished
-                case events.StageEnded():
-                    self._stage_ended(event)
-                case events.JobStarted():
-                    self._job_started(event)
-                case events.StagesAdded():
-                    for job in self.running.values():
-                        if event.reader in job.stages:
-                            self._add_stages(job, event.stages)
-                case events.JobEnded():
-                    self._job_ended(event)
-                case events.NodeLost():
-                    self.nodes[event.node].lost = event.at
+        self._backlog.append(event)
+        if len(self._backlog) >= _BATCH:
+            self._catch_up()
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """Bring the history up to date, and hold it still."""
+        with self._lock:
+            self._catch_up()
+            yield
 
     @contextlib.contextmanager
     def query(self, call_site: str, properties: Mapping[str, str]) -> Iterator[QueryRecord]:
@@ -78,7 +71,7 @@ class History:
             call_site=call_site,
             description=properties.get(labels.DESCRIPTION),
         )
-        with self.lock:
+        with self._lock:
             self.queries[query.id] = query
             if len(self.queries) > self._limits.queries:
                 ended = (id for id, one in self.queries.items() if one.ended)
@@ -90,6 +83,32 @@ class History:
             raise
         finally:
             query.ended = time.time()
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            for _ in range(len(self._backlog)):
+                self._apply(self._backlog.popleft())
+
+    def _apply(self, event: events.Event) -> None:
+        match event:
+            case events.TaskEnded():
+                self._task_ended(event)
+            case events.StageStarted():
+                self._stage_started(event)
+            case events.StageGrew() if attempt := self._latest(event.stage):
+                attempt.size = attempt.succeeded + event.unfinished
+            case events.StageEnded():
+                self._stage_ended(event)
+            case events.JobStarted():
+                self._job_started(event)
+            case events.StagesAdded():
+                for job in self.running.values():
+                    if event.reader in job.stages:
+                        self._add_stages(job, event.stages)
+            case events.JobEnded():
+                self._job_ended(event)
+            case events.NodeLost():
+                self.nodes[event.node].lost = event.at
 
     def _job_started(self, event: events.JobStarted) -> None:
         self.jobs[event.job] = self.running[event.job] = job = JobRecord(

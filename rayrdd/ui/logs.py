@@ -35,10 +35,7 @@ class DefaultHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if log.handlers == [self] and not (log.propagate and logging.root.handlers):
-            try:
-                self._write(f"{self.format(record)}\n")
-            except OSError:
-                self.handleError(record)
+            self._write(f"{self.format(record)}\n")
 
 
 def narrate(event: events.Event) -> None:

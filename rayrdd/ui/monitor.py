@@ -56,7 +56,7 @@ class Monitor:
             case events.StillWaiting():
                 self._console.still_waiting(event.job)
             case events.TaskPrinted():
-                self._console.relay(event.text)
+                self._console.write(event.text)
             case _:
                 self.history.record(event)
                 if logs.log.isEnabledFor(logging.INFO):
@@ -84,7 +84,7 @@ class Monitor:
         return application.running_tasks() if (application := self._application) else []
 
     def cluster(self) -> Cluster:
-        """It waits for the scheduler, so the history's lock must not be held."""
+        """It waits for the scheduler, and so must not be called while the history is held."""
         if application := self._application:
             return Cluster(application.nodes(), application.cached())
         return self._last_cluster
@@ -103,7 +103,7 @@ class Monitor:
         return f"<div><p><b>{title}</b>{link}</p><dl>{rows}</dl></div>"
 
     def _panel_of(self, id: int) -> Panel | None:
-        with self.history.lock:
+        with self.history.current():
             job = self.history.running.get(id)
             if not (self.settings.has_bars and job and job.seconds > _QUIET_SECONDS):
                 return None

@@ -20,7 +20,7 @@ def live() -> str:
 def saved(monitor: Monitor, failure: str | None) -> str:
     """`failure` is the traceback that ended the program, if one did."""
     cluster, history = monitor.cluster(), monitor.history
-    with history.lock:
+    with history.current():
         api = Api(monitor)
         paths = [
             *("jobs", "storage/rdd", "allexecutors", "environment"),

@@ -12,25 +12,27 @@ def stages_of(query: QueryRecord) -> list[StageRecord]:
 
 def plan_of(stage: StageRecord) -> str:
     """What its tasks compute of any query. The last operator comes first."""
-    return "\n".join(step.query_part.plan for step in stage.outline.steps if step.query_part)
+    parts = (step.query_part for step in stage.outline.steps if step.query_part)
+    return "\nfed by ".join(part.plan for part in parts)
 
 
 def measured_plan(query: QueryRecord) -> str:
     sections = [f"On the driver\n{query.local_plan}"] if query.local_plan else []
     for stage in reversed(stages_of(query)):
-        runs = "; then ".join(map(_measures, stage.attempts)) or "not run"
+        runs = "; then ".join(_measures(one, stage.outline.is_map) for one in stage.attempts)
         work = plan_of(stage) or short_site(stage.outline.call_site)
-        sections.append(f"Stage {stage.outline.id}: {runs}\n{work}")
+        sections.append(f"Stage {stage.outline.id}: {runs or 'not run'}\n{work}")
     return "\n\n".join(sections)
 
 
-def _measures(attempt: StageAttempt) -> str:
+def _measures(attempt: StageAttempt, is_map: bool) -> str:
     metrics = attempt.metrics
     rows_in = metrics.input_rows + metrics.shuffle_read_rows
     facts = [
         counted(attempt.size, "task"),
         rows_in and f"{counted(rows_in, 'row')} in",
-        f"{counted(metrics.output_rows, 'row')} out ({byte_text(metrics.output_bytes)})",
+        f"{counted(metrics.output_rows, 'row')} out",
+        is_map and f"{byte_text(metrics.output_bytes)} shuffled",
         metrics.spilled_bytes and f"{byte_text(metrics.spilled_bytes)} spilled",
         time_text(attempt.seconds),
     ]

@@ -13,7 +13,7 @@ _SHORTEST_SECRET = 6
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'"""
 # `password=x`, `"password": "x"` and `.option("password", "x")`, whatever the name.
 _NAMED_VALUE = re.compile(
-    rf"""(?<![\w.-])([\w.-]+)(?=(["']?\s*[=:,]\s*)({_QUOTED}|(?<==)[^\s&;,"')]+))"""
+    rf"""(?<![\w.-])([\w.-]+)(?=["']?\s*[=:,]\s*({_QUOTED}|(?<==)[^\s&;,"')]+))"""
 )
 # A key may be any of the arguments.
 _CIPHER = re.compile(r"((?:en|de)crypt\w{0,20}\().*")
@@ -41,12 +41,17 @@ class Redactor:
             text = text.replace(secret, _HIDDEN)
         if self._settings.secret_text:
             text = self._settings.secret_text.sub(_HIDDEN, text)
-        text = _CIPHER.sub(rf"\1{_HIDDEN}", access.scrubbed(text))
-        for found in reversed(list(_NAMED_VALUE.finditer(text))):
-            if self._is_secret(found[1]):
-                text = text[: found.start(3)] + _HIDDEN + text[found.end(3) :]
+        text = self._without_named(_CIPHER.sub(rf"\1{_HIDDEN}", access.scrubbed(text)))
         # Word by word, so that one URL does not take the rest of a traceback with it.
         return re.sub(r"(?<!\S)\S*://\S*", lambda word: access.masked(word[0]), text)
+
+    def _without_named(self, text: str) -> str:
+        kept, start = [], 0
+        for found in _NAMED_VALUE.finditer(text):
+            if found.start() >= start and self._is_secret(found[1]):
+                kept.append(text[start : found.start(2)])
+                start = found.end(2)
+        return _HIDDEN.join([*kept, text[start:]])
 
     def _is_secret(self, name: str) -> bool:
         own = self._settings.secret_keys

@@ -23,7 +23,7 @@ def answer(monitor: Monitor, path: Sequence[str], options: Options) -> Any:
     options = dict(options)
     needs_cluster = any(word in _CLUSTER_TOPICS for word in path)
     cluster = monitor.cluster() if needs_cluster else Cluster([], [])
-    with monitor.history.lock:
+    with monitor.history.current():
         api = Api(monitor)
         found: Any
         match path:

@@ -47,30 +47,30 @@ class StatusTracker:
 
     def getJobIdsForGroup(self, jobGroup: str | None = None) -> list[int]:
         """The group's jobs, newest first. With no group, the jobs that are in none."""
-        with self._history.lock:
+        with self._history.current():
             jobs = self._history.jobs.values()
             return sorted((job.id for job in jobs if job.group == jobGroup), reverse=True)
 
     def getActiveJobsIds(self) -> list[int]:
         """The jobs that are running."""
-        with self._history.lock:
+        with self._history.current():
             return sorted(self._history.running)
 
     def getActiveStageIds(self) -> list[int]:
         """The stages that are running."""
-        with self._history.lock:
+        with self._history.current():
             stages = self._history.stages.items()
             return sorted(id for id, stage in stages if stage.status == "ACTIVE")
 
     def getJobInfo(self, jobId: int) -> SparkJobInfo | None:
         """None for a job that is unknown or forgotten."""
-        with self._history.lock:
+        with self._history.current():
             job = self._history.jobs.get(jobId)
             return SparkJobInfo(jobId, sorted(job.stages), job.status) if job else None
 
     def getStageInfo(self, stageId: int) -> SparkStageInfo | None:
         """None for a stage that is unknown or forgotten."""
-        with self._history.lock:
+        with self._history.current():
             if not (stage := self._history.stages.get(stageId)):
                 return None
             name = stage.outline.call_site

@@ -5,7 +5,7 @@ const STEPS_SHOWN = 3;
 
 function stepsOf(stage) {
   if (stage.plan) {
-    const lines = stage.plan.split("\n").reverse().map((line) => line.replace(/^[\s:+-]+/, ""));
+    const lines = stage.plan.split("\n").reverse().map((line) => line.replace(/^[\s:+-]+|^fed by /, ""));
     const operators = lines.filter((line) => !line.startsWith("Project"));
     const keys = (_, columns) => (columns ? ` by ${columns}` : "");
     return [...new Set(operators.map((line) => line.replace(/ by \[\].*| by \[(.*?)\].*| \[.*/, keys).replace(/#\d+/g, "")))];

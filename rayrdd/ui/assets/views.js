@@ -35,7 +35,8 @@ function troubles(item) {
   return chips.length > 0 && chips;
 }
 
-const moved = (rows, size) => (rows || size) && [rows ? number(rows) : "–", size && h("small", {}, bytes(size))];
+const moved = (rows, size, where) => (rows || size) && [rows ? number(rows) : "–", size && h("small", {}, bytes(size), where)];
+const rowsOut = (rows, shuffled, result) => moved(rows, shuffled + result, result && " to driver");
 
 function skewOf({ skew, numCompleteTasks }) {
   if (!skew || numCompleteTasks < 2) return null;
@@ -60,7 +61,7 @@ function stageTable(stages, pathOf) {
     ["Time", (one) => one.submissionTime && duration(one.duration), "number"],
     ["Rows in", (one) => moved(one.inputRecords + one.shuffleReadRecords, one.inputBytes + one.shuffleReadBytes), "number",
       "Read from files, the cache and earlier stages. Rows of Parquet files and of Python collections are not counted."],
-    ["Rows out", (one) => moved(one.shuffleWriteRecords + one.resultRecords, one.shuffleWriteBytes + one.resultSize), "number",
+    ["Rows out", (one) => rowsOut(one.shuffleWriteRecords + one.resultRecords, one.shuffleWriteBytes, one.resultSize), "number",
       "Left for the next stage, or sent to the driver."],
     ["Spill", (one) => one.diskBytesSpilled && bytes(one.diskBytesSpilled), "number", "Written to disk for want of memory."],
     ["Skew", skewOf, "number", "The slowest task against the median one, and the same for the data that they read."],
@@ -147,7 +148,7 @@ function taskTable(tasks) {
   const read = ({ inputMetrics: own, shuffleReadMetrics: shuffled }) =>
     moved(own.recordsRead + shuffled.recordsRead, own.bytesRead + shuffled.bytesRead);
   const written = ({ shuffleWriteMetrics: shuffled, resultRecords, resultSize }) =>
-    moved(shuffled.recordsWritten + resultRecords, shuffled.bytesWritten + resultSize);
+    rowsOut(shuffled.recordsWritten + resultRecords, shuffled.bytesWritten, resultSize);
   return table("tasks", tasks, [
     ["Partition", (task) => `${task.index}${task.attempt ? `, try ${task.attempt + 1}` : ""}`],
     ["Status", (task) => [status(task), task.numRebuiltPartitions && chip("Rebuilt", "warn")]],
