@@ -31,6 +31,7 @@ ABSOLUTE_PATH = re.compile(r"""["'`]/\w""")
 def make_inputs(spark):
     """The files that examples read without making them."""
     Path("export.csv").write_text("Prices\nday;price\n31.01.2024;3,75\n")
+    Path("job.py").write_text("import pyspark\nprint(pyspark.SparkContext().range(3).sum())\n")
     Path("dirty.csv").write_text("1,a\nx,b\n")
     frame = spark.createDataFrame(
         [(1, 2026, "mon"), (2, 2027, "tue")], "id int, year int, day string"

@@ -22,6 +22,21 @@ def test_the_examples_run_and_print_what_is_shown(tmp_path):
     assert printed == f"{blocks} passed\n", printed
 
 
+def test_links_lead_to_files_and_headings():
+    broken = []
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def test_the_chart_is_of_the_present_figures():
     script = runpy.run_path(str(ROOT / "scripts" / "chart.py"))
     assert script["CHART"].read_text() == script["draw"](), "run python scripts/chart.py"
