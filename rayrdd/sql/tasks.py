@@ -1,7 +1,5 @@
 """What a query's tasks run: the kernel, and the two ends of an exchange."""
 
-import contextlib
-import os
 import re
 import struct
 from bisect import bisect_right
@@ -13,7 +11,7 @@ import pyarrow as pa
 
 from rayrdd.engine.lineage import Opener
 from rayrdd.engine.messages import Verdict
-from rayrdd.engine.task import Meter, Task, current_task
+from rayrdd.engine.task import Meter, current_task
 from rayrdd.errors import PySparkException, QueryExecutionException, SparkRuntimeException
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.kernel import connection
@@ -44,7 +42,8 @@ def run_statement(
     resources = connection.Resources(cores if parallel else 1, memory, task.workspace.folder)
     feeds = [_scanned(one(), task.meter) if at in scans else one() for at, one in enumerate(inputs)]
     try:
-        yield from _metered(connection.execute(statement, sql, feeds, resources), task)
+        batches = connection.execute(statement, sql, feeds, resources)
+        yield from _metered(batches, task.meter, resources)
     except connection.QueryError as failure:
         raise Verdict(_with_file_named(failure.error, sql)) from None
 
@@ -55,24 +54,16 @@ def _scanned(batches: Iterable[Any], meter: Meter) -> Iterator[Any]:
         yield batch
 
 
-def _metered(batches: Iterator[Any], task: Task) -> Iterator[Any]:
+def _metered(
+    batches: Iterator[Any], meter: Meter, resources: connection.Resources
+) -> Iterator[Any]:
     """A statement that feeds another counts first, and is then overruled."""
-    rows = task.meter.query_rows or 0
+    rows = meter.query_rows or 0
     for batch in batches:
-        task.meter.query_rows = rows = rows + batch.num_rows
-        task.meter.spilled_bytes = max(task.meter.spilled_bytes, _spilled(task.workspace.folder))
+        meter.query_rows = rows = rows + batch.num_rows
+        meter.spilled_bytes = max(meter.spilled_bytes, resources.spilled())
         yield batch
-    task.meter.query_rows = rows
-
-
-def _spilled(folder: str) -> int:
-    """What the kernel has on disk now. It keeps no count of what it had."""
-    with (
-        contextlib.suppress(FileNotFoundError),
-        os.scandir(f"{folder}/kernel-{os.getpid()}") as files,
-    ):
-        return sum(file.stat().st_size for file in files)
-    return 0
+    meter.query_rows = rows
 
 
 def _with_file_named(error: PySparkException, sql: str) -> PySparkException:

@@ -49,6 +49,16 @@ class Resources(NamedTuple):
     memory: int
     folder: str
 
+    @property
+    def spill_folder(self) -> str:
+        return f"{self.folder}/kernel-{os.getpid()}"
+
+    def spilled(self) -> int:
+        """The bytes that are on disk now. DuckDB keeps no count of those that were."""
+        with contextlib.suppress(FileNotFoundError), os.scandir(self.spill_folder) as files:
+            return sum(file.stat().st_size for file in files)
+        return 0
+
 
 class QueryError(Exception):
     """The statement's own failure, as Spark's exception, and not one of its inputs'."""
@@ -171,7 +181,7 @@ def _configure(resources: Resources) -> None:
         _applied["folder"] = resources.folder
     _apply("threads", resources.threads)
     _apply("memory_limit", quote(f"{resources.memory}B"))
-    _apply("temp_directory", quote(f"{resources.folder}/kernel-{os.getpid()}"))
+    _apply("temp_directory", quote(resources.spill_folder))
 
 
 def _choose_passes(reorder_joins: bool, merge: bool) -> None:
