@@ -207,6 +207,14 @@ def test_json_options_and_modes(spark, file):
     assert rows(spark.read.json(file('{"n": 1}|{"n": 2}'), lineSep="|")) == [(1,), (2,)]
 
 
+def test_a_json_key_in_another_case_is_not_read_as_null(spark, file):
+    path = file('{"ID": 1}\n' * 30_000)
+    with pytest.raises(PySparkException, match=r"line 1, has the key `ID`.*`id`"):
+        spark.read.json(path, "id int").collect()
+    assert spark.read.json(path, "id int", mode="PERMISSIVE").first() == (None,)
+    assert spark.read.json(path, "ID int").count() == 30_000
+
+
 def test_rdds_of_strings(spark):
     spread = spark.sparkContext.parallelize
     df = spark.read.csv(
@@ -321,6 +329,7 @@ def test_many_rows_are_written_as_few_are_and_read_back(spark, tmp_path, format)
         "if(id % 6 = 1, concat('a, ', id), 'b') listed",
         "if(id % 9 = 1, null, (id - 20) / 8) x",
         "id / 7 y",
+        "(id - 9) / 1000 * sign(id % 3 - 1) z",
         "if(id % 5 = 1, null, date'2020-01-02' + int(id)) day",
         "if(id % 4 = 1, null, timestamp_millis(id * 1001)) at",
         "id % 2 = 0 ok",

@@ -41,7 +41,8 @@ def read_lines(texts: pa.Array, kind: T.DataType, layout: pa.DataType) -> Any:
             ).to_arrow_table()
     except (_Unsuited, duckdb.Error, pa.ArrowInvalid):
         return None
-    return table.to_struct_array().combine_chunks().cast(layout)
+    read = table.to_struct_array().combine_chunks()
+    return read.cast(layout) if len(read) == len(texts) else None
 
 
 def _doubts(struct: T.StructType) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What `spelling.flat` writes for the usual values of the usual types, by Arrow and NumPy."""
 
 import datetime
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.formats import values
 from rayrdd_dataframe.formats.options import Style
-from rayrdd_dataframe.formats.spans import Positions, rows_as_strings
+from rayrdd_dataframe.formats.spans import Positions, Text, overwrite, rows_as_strings
 
 _SCALE = 1000
 _SECONDS_IN_DAY = 86_400
@@ -25,6 +26,7 @@ def spelled(column: pa.Array, kind: T.DataType, style: Style) -> Any:
     """The texts of a column that is not all null, or None if it needs `spelling.flat`."""
     if values.pattern_for(kind, style) is not None:
         return None
+    write: Callable[[Any], Any]
     match kind:
         case T.IntegralType() | T.BooleanType():
             return column.cast(pa.string())
@@ -51,10 +53,14 @@ def _short_fractions(numbers: Any) -> Any:
     if (scaled / _SCALE != sizes).any():
         return None
     wholes, fractions = _divided(scaled.astype(np.int64), _SCALE)
-    parts = [pa.array(wholes).cast(pa.string()), _fractions().take(fractions)]
-    if (is_negative := np.signbit(numbers)).any():
-        parts.insert(0, pa.array(["", "-"]).take(is_negative.view(np.int8)))
-    return pc.binary_join_element_wise(*parts, "")
+    digits, places, shifts = (table.take(fractions) for table in _fractions())
+    # One cast is cheaper than a join: -0.25 is cast as -1025, and two digits are then replaced.
+    stand_ins = np.maximum(wholes, 1) * shifts + digits
+    texts = pa.array(np.where(np.signbit(numbers), -stand_ins, stand_ins)).cast(pa.string())
+    points = Text(texts).stops - places - 1
+    overwrite(texts, points, ".")
+    overwrite(texts, points[wholes == 0] - 1, "0")
+    return texts
 
 
 def _dates(days: Any) -> Any:
@@ -97,8 +103,11 @@ def _divided(numbers: Positions, divisor: int) -> tuple[Positions, Positions]:
 
 
 @cache
-def _fractions() -> pa.Array:
-    return pa.array([str(part / _SCALE)[1:] for part in range(_SCALE)])
+def _fractions() -> tuple[Positions, Positions, Positions]:
+    """For each, its digits, how many they are, and the factor that makes room for a point too."""
+    texts = [str(part / _SCALE).removeprefix("0.") for part in range(_SCALE)]
+    places = np.array(list(map(len, texts)))
+    return np.array(list(map(int, texts))), places, 10 ** (places + 1)
 
 
 @cache

@@ -19,7 +19,7 @@ from rayrdd_dataframe.formats.csv_writing import CsvWriter
 from rayrdd_dataframe.formats.json_writing import JsonWriter
 from rayrdd_dataframe.formats.options import Options, Style
 from rayrdd_dataframe.formats.plain_spelling import spelled
-from rayrdd_dataframe.formats.spans import Marks, Positions, Text, strings_at
+from rayrdd_dataframe.formats.spans import Marks, Text, overwrite, strings_at
 
 _QUOTING = "quote", "escape", "comment", "quoteAll"
 _TRIMMING = "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace"
@@ -44,7 +44,8 @@ class PlainCsvWriter:
         if len(line_end.encode()) > 1:
             return _joined([pc.binary_join_element_wise(*texts, self._separator), line_end])
         lines = pc.binary_join_element_wise(*texts, "", self._separator)
-        return _overwritten(lines, Text(lines).stops - 1, line_end)
+        overwrite(lines, Text(lines).stops - 1, line_end)
+        return lines
 
     def _field(self, column: pa.Array, kind: T.DataType) -> pa.Array:
         if column.null_count == len(column):
@@ -102,7 +103,8 @@ class PlainJsonWriter:
         if is_empty.any():
             pieces.append(pc.if_else(is_empty, ",", ""))
         lines = _joined([*pieces, "}", line_end])
-        return _overwritten(lines, Text(lines).starts, "{")
+        overwrite(lines, Text(lines).starts, "{")
+        return lines
 
     def _value(self, column: pa.Array, kind: T.DataType) -> tuple[pa.Array, str]:
         """The texts, and the quote that they still need."""
@@ -130,9 +132,3 @@ def _joined(pieces: list[Any]) -> pa.Array:
             merged.append(piece)
     filled = (one for one in merged if not isinstance(one, str) or one)
     return pc.binary_join_element_wise(*filled, "")
-
-
-def _overwritten(lines: pa.Array, at: Positions, character: str) -> pa.Array:
-    """In place, which spares a copy. The lines must be new, so that nothing else holds them."""
-    np.frombuffer(lines.buffers()[2], np.uint8)[at] = ord(character)
-    return lines

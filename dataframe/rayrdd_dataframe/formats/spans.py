@@ -38,7 +38,7 @@ class Text:
         if (width := stops[0] - starts[0]) and (stops - starts == width).all():
             return rows_as_strings(self.windows(starts, width))
         with_gaps = strings_at(offsets, self.octets)
-        return pc.take(with_gaps, np.arange(0, len(offsets), 2, np.int32), boundscheck=False)
+        return pc.take(with_gaps, np.arange(0, len(offsets), 2, dtype=np.int32), boundscheck=False)
 
 
 class Marks:
@@ -88,6 +88,11 @@ def rows_as_strings(rows: NDArray[Any]) -> pa.Array:
 def strings_at(offsets: NDArray[np.integer], octets: Octets) -> pa.Array:
     buffers = map(pa.py_buffer, (offsets.astype(np.int32, copy=False), octets))
     return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+def overwrite(texts: pa.Array, at: Positions, character: str) -> None:
+    """In place, which spares a copy. The texts must be new, so that nothing else holds them."""
+    np.frombuffer(texts.buffers()[2], np.uint8)[at] = ord(character)
 
 
 def _trailing_zeros(words: NDArray[np.uint64]) -> Any:

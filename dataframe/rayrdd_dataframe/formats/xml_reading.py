@@ -48,7 +48,7 @@ class XmlParser(Assembler):
         ] * options.flag("inferSchema", True)
 
     def parse(self, texts: pa.Array, schema: T.StructType) -> Parsed:
-        """A struct for each text. Of a malformed one, what came before the fault is kept."""
+        """A struct for each text. Where a value does not fit, what came before it is kept."""
         roots, faults = [], {}
         for at, text in enumerate(texts.to_pylist()):
             try:

@@ -18,11 +18,6 @@ class Element(NamedTuple):
 class Malformed(Exception):
     """Text is not XML. The message can follow "it"."""
 
-    def __init__(self, cause: str, start: Element | None) -> None:
-        super().__init__(f"is not well-formed XML ({cause})")
-        #: The root, with those of its children that were complete before the fault.
-        self.start = start
-
 
 def refuse_entities(*declaration: object) -> NoReturn:
     raise unsupported("entity declarations in XML")
@@ -58,7 +53,7 @@ def parse(text: str) -> Element:
         parser.Parse(text, True)
     except expat.ExpatError as error:
         if not top.content:
-            raise Malformed(str(error), next(iter(open_elements[1:]), None)) from None
+            raise Malformed(f"is not well-formed XML ({error})") from None
     root = top.content[0]
     assert isinstance(root, Element)
     return root

@@ -64,7 +64,7 @@ class Columns:
     def settle(self, names: list[str], findings: list[Finding], separator: str) -> T.StructType:
         """The schema. It also fixes the spelling by which each column is read."""
         for name, finding in zip(names, findings):
-            if finding == (T.StringType(), {habits.MARKED}):
+            if finding == Finding(T.StringType(), frozenset([habits.MARKED])):
                 _warn_of_text(
                     name,
                     "its numbers have units, or signs as in (3.00) and 3.00-. A numeric type in a "

@@ -8,7 +8,8 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayrdd_dataframe.formats import habits
+from rayrdd_dataframe.formats import habits, values
+from rayrdd_dataframe.formats.options import Style
 from rayrdd_storage.delimited import Record
 from rayrdd_storage.delimited_blocks import Block
 from rayrdd_storage.errors import FormatError
@@ -61,14 +62,14 @@ def _ends_in_totals(block: Block, has_all_rows: bool) -> bool:
     ending = block.data[-_LONGEST_LINE:].rstrip(b" \r\n" + block.dialect.separator.encode())
     if not _LABELLED_LINE.match(ending, max(map(ending.rfind, b"\r\n")) + 1):
         return False
-    *rows, totals = (record.fields for record in _filled(block))
+    *rows, totals = [record.fields for record in _filled(block)] or [[]]
     if not re.fullmatch(rf"{_LABEL} ?:?", next(filter(None, totals), "").strip()):
         return False
     for at, total in enumerate(totals):
         column = [total, *(row[at] for row in rows if at < len(row))]
         texts = habits.with_leading_minus(pa.array(column, pa.string()))
         for habit in habits.NUMBERS:
-            numbers = habit.standard(texts).cast(pa.float64())
+            numbers = values.parse(habit.standard(texts), habit.kind, Style("UTC"))
             stated, found = numbers[0].as_py(), pc.sum(numbers[1:], min_count=2).as_py()
             if stated and found and _is_sum(stated, found, has_all_rows):
                 return True

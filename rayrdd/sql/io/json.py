@@ -1,6 +1,7 @@
 """Reading JSON."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.text import record_separator
@@ -11,6 +12,7 @@ from rayrdd_dataframe.formats.json_reading import JsonParser
 from rayrdd_dataframe.formats.options import Style
 from rayrdd_storage.decoding import collector_paused
 from rayrdd_storage.documents import Documents, read_documents
+from rayrdd_storage.errors import FormatError
 from rayrdd_storage.splits import Split
 
 _FIRST_LOOK = 256
@@ -46,7 +48,24 @@ class JsonReader(DocumentReader):
             (rows, faults), origins = self._parser.parse_rows(records.texts[0], wanted)
         if origins is not None:
             faults = {origins[at]: fault for at, fault in faults.items()}
-        return Converted(rows.flatten(), faults, origins)
+        arrays = rows.flatten()
+        if self._mode is None and not self._keeps_corrupt and not faults:
+            absent = (name for name, one in zip(wanted.names, arrays) if one.null_count == len(one))
+            self._refuse_other_case(records, list(absent))
+        return Converted(arrays, faults, origins)
+
+    def _refuse_other_case(self, records: Gathered, absent: list[str]) -> None:
+        """Keys match in their exact case, so `ID` would leave a column `id` all null."""
+        if not absent:
+            return
+        first, _ = self._parser.infer_rows(records.texts[0][:1].to_pylist())
+        keys = first.names if isinstance(first, T.StructType) else []
+        for name, key in product(absent, keys):
+            if key.lower() == name.lower() and name not in keys and key not in self.schema.names:
+                raise FormatError(
+                    f"{records.pieces[0].where(0)} has the key `{key}`, which is not the schema's "
+                    f"`{name}`. Spell it so in the schema; mode='PERMISSIVE' reads `{name}` as null"
+                )
 
     def _learn(self, known: T.DataType, records: Gathered) -> T.DataType:
         texts = records.texts[0]
