@@ -40,6 +40,10 @@ class Source(ABC):
         """The least and greatest value of a number or date column, if they are known."""
         return None
 
+    def distinct_values(self, column: int) -> float | None:
+        """About how many values a column has, if it is known to have few."""
+        return None
+
     def files(self) -> list[str]:
         return []
 
@@ -60,6 +64,13 @@ class Source(ABC):
 
 class KernelSource(Source):
     """A source that DuckDB reads by itself."""
+
+    #: The column by whose values it is shared out, if it is.
+    sorted_by: int | None = None
+
+    def cuts(self, column: int, parts: int) -> Sequence[Any] | None:
+        """If it is stored in a column's order: the values that cut it into `parts` even shares."""
+        return None
 
     @abstractmethod
     def select(self, columns: Sequence[int], part: int, parts: int) -> str:

@@ -51,7 +51,9 @@ class _KernelStage(Recipe):
         parallel: bool,
         brief: bool,
     ) -> None:
-        self.operator = Closure(partial(tasks.run_statement, rendered.statement, parallel, scans))
+        self.operator = Closure(
+            partial(tasks.run_statement, rendered.statement_for(width), parallel, scans)
+        )
         self.parents: Sequence[Dataset] = inputs
         self.takes_node = parallel
         self.is_brief = brief

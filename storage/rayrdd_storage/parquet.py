@@ -13,6 +13,7 @@ from rayrdd_storage.filesystems import is_local, open_file
 _ROW_GROUP_ROWS = 1 << 18
 _SAMPLED_ROWS = 16_384
 _WRITE_BATCH_ROWS = 8192
+_MAX_CODE_BITS = 12
 
 
 class Footer:
@@ -27,6 +28,7 @@ class Footer:
                 raise
             raise FormatError(f"{path} is not a whole Parquet file: {error}") from None
         self.path = path
+        self._ranges: dict[str, list[tuple[Any, Any]]] = {}
         self.rows: int = self._metadata.num_rows
         self._notes: dict[bytes, bytes] = self._metadata.metadata or {}
 
@@ -56,17 +58,30 @@ class Footer:
     def uncompressed_size(self) -> int:
         return sum(group.total_byte_size for group in self._groups)
 
-    def value_range(self, name: str) -> tuple[Any, Any] | None:
-        """The least and greatest value of a flat column, if the writer recorded them."""
-        index = next((i for i, leaf in enumerate(self.leaves) if leaf.path == name), None)
-        if index is None:
+    def group_ranges(self, name: str) -> list[tuple[Any, Any]]:
+        """The least and greatest value of a flat column, in the row groups that record them."""
+        if name not in self._ranges and (index := self._leaf_numbers.get(name)) is not None:
+            recorded = [group.column(index).statistics for group in self._groups]
+            try:
+                ranges = [(one.min, one.max) for one in recorded if one and one.has_min_max]
+            except (OverflowError, ValueError):  # A date that Python cannot hold.
+                ranges = []
+            self._ranges[name] = ranges
+        return self._ranges.get(name, [])
+
+    def distinct_values(self, name: str) -> float | None:
+        """A guess for a flat column with a small dictionary, from the bits that a row takes."""
+        if (index := self._leaf_numbers.get(name)) is None or not self.rows:
             return None
-        recorded = [group.column(index).statistics for group in self._groups]
-        try:
-            ranges = [(one.min, one.max) for one in recorded if one and one.has_min_max]
-        except (OverflowError, ValueError):  # A date that Python cannot hold.
-            return None
-        return enclosing(ranges)
+        chunk = max(self._groups[:2], key=lambda group: group.num_rows).column(index)
+        bits = 8 * chunk.total_uncompressed_size / max(chunk.num_values, 1)
+        # With less than a bit, the values come in long runs, which hide how many there are.
+        is_coded = chunk.has_dictionary_page and 0.9 <= bits <= _MAX_CODE_BITS
+        return max(2, 0.75 * 2**bits) if is_coded else None
+
+    @cached_property
+    def _leaf_numbers(self) -> dict[str, int]:
+        return {leaf.path: index for index, leaf in enumerate(self.leaves)}
 
     @cached_property
     def _groups(self) -> list[Any]:

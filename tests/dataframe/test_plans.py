@@ -3,8 +3,10 @@
 from collections import Counter
 from functools import reduce
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayrdd.sql import SparkSession, Window, execution
@@ -13,7 +15,8 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Range
 from rayrdd_dataframe.expressions import Literal
-from rayrdd_dataframe.optimizer import optimize
+from rayrdd_dataframe.kernel import hashing
+from rayrdd_dataframe.optimizer import early_aggregation, optimize
 from rayrdd_dataframe.optimizer.pruning import prune
 from rayrdd_dataframe.plan import Filter, Join, Scan, scan
 from support import kill_node, node_pid
@@ -56,19 +59,84 @@ STEPS = {
 }
 
 
+def only_prune(plan, wanted, _):
+    return prune(plan, frozenset(wanted), {})
+
+
 @given(tables, tables, st.lists(st.sampled_from(list(STEPS)), min_size=1, max_size=4))
 def test_every_way_of_running_a_plan_gives_the_same_rows(sc, monkeypatch, left, right, steps):
     spark = SparkSession(sc)
     first, second = (spark.createDataFrame(rows, "a int, b int") for rows in (left, right))
     df = reduce(lambda df, step: STEPS[step](df, second), steps, first)
     with monkeypatch.context() as patch:
-        patch.setattr(
-            execution, "optimize", lambda plan, wanted, _: prune(plan, frozenset(wanted), {})
-        )
+        patch.setattr(execution, "optimize", only_prune)
         plain = Counter(df.collect())
     assert Counter(df.collect()) == plain
     spark.conf.set(FORCED, 3)
     assert Counter(df.collect()) == plain
+
+
+def as_values(spark, rows):
+    cells = ", ".join(f"({a}, {b})".replace("None", "NULL") for a, b in [*rows, (0, 0)])
+    return spark.sql(f"SELECT int(a) a, int(b) b FROM VALUES {cells} t(a, b)")
+
+
+def totals_after_join(how):
+    def step(df, other):
+        both = df.alias("l").join(other.alias("r"), F.expr("l.a = r.a"), how)
+        totals = both.groupBy("l.b").agg(F.sum("r.b").alias("s"), F.count("r.b").alias("n"))
+        return totals.selectExpr("int(s) a", "int(n + b) b")
+
+    return step
+
+
+LARGE_STEPS = STEPS | {
+    **{f"totals after {how}": totals_after_join(how) for how in ("inner", "left", "right")},
+    **{
+        f"{how} on both": joined(how, "l.a = r.a AND l.b <=> r.b")
+        for how in ("inner", "left", "right", "full", "semi", "anti")
+    },
+    "twice": lambda df, _: STEPS["group"](df, _).union(STEPS["group"](df, _)),
+    "three tables": lambda df, other: (
+        df.alias("x")
+        .crossJoin(other.alias("y"))
+        .crossJoin(other.alias("z"))
+        .where("x.a = y.a AND y.a = z.b AND z.b = x.a AND x.b = z.a AND x.b = y.b")
+        .select("x.b", "z.a")
+        .toDF("a", "b")
+    ),
+}
+
+
+@given(tables, tables, st.lists(st.sampled_from(list(LARGE_STEPS)), min_size=1, max_size=3))
+@settings(max_examples=150)
+def test_the_choices_for_large_tables_give_the_same_rows(sc, monkeypatch, left, right, steps):
+    spark = SparkSession(sc)
+    first, second = as_values(spark, left), as_values(spark, right)
+    df = reduce(lambda df, step: LARGE_STEPS[step](df, second), steps, first)
+    with monkeypatch.context() as patch:
+        patch.setattr(execution, "optimize", only_prune)
+        plain = Counter(df.collect())
+    with monkeypatch.context() as patch:
+        for name, limit in {"MANY_ROWS": 0, "_WORTH_A_SIEVE": 0, "_SELECTIVE": 99}.items():
+            patch.setattr(hashing, name, limit)
+        for name in ("_MANY_ROWS", "_LEAST_GROUP_SIZE"):
+            patch.setattr(early_aggregation, name, 0)
+        assert Counter(df.collect()) == plain
+
+
+def test_a_file_in_the_order_of_its_key_is_grouped_with_no_exchange(sc, tmp_path, capsys):
+    keys = [None if n % 7 == 0 else n // 3 for n in range(200)]
+    pq.write_table(
+        pa.table({"k": keys, "v": range(200)}), tmp_path / "t.parquet", row_group_size=10
+    )
+    spark = SparkSession(sc)
+    spark.conf.set(FORCED, 4)
+    counts = spark.read.parquet(tmp_path / "t.parquet").where("v > 0").groupBy("k").count()
+    assert "Exchange" not in explained(counts, capsys)
+    assert sorted(map(tuple, counts.collect()), key=str) == sorted(
+        Counter(keys[1:]).items(), key=str
+    )
 
 
 def test_the_optimizer_filters_first_and_joins_the_smallest_first():

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from rayrdd_dataframe.kernel.statements import Rendered, Statement
 
 _BATCH_ROWS = 122_880
+_LEAST_ARRAY_BITS, _MOST_ARRAY_BITS = 12, 23
+_SHARE_FOR_ARRAYS = 4
+_READERS_PER_THREAD = 4
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] ([^\n]*)")
 _UNSUPPORTED = re.compile(r"rayrdd does not support (.*?)\.(?: ([A-Z].*))?")
 _OVERFLOW = re.compile(r"Overflow [io]n|out of range|Could not (cast|convert) .*(DECIMAL|HUGEINT)")
@@ -92,10 +95,14 @@ def execute(
     global _running
     if not _running:  # Settings are the process's, so one statement that feeds another keeps them.
         _configure(resources)
-    _choose_passes(reorder_joins=not inputs, merge=not statement.has_negative_zero)
+    _choose_passes(merge=not statement.has_negative_zero)
+    _allow_arrays(*statement.grouping, resources)
     for function in statement.functions:
         register(function)
     _reach_remote_files(sql)
+    # Reading ahead pays for a remote file. For a local one, handing it over costs a tenth more.
+    if not _running:
+        _apply("async_threads", _READERS_PER_THREAD * resources.threads if "://" in sql else 0)
     raised: list[BaseException] = []
     schema = schema_of(statement.outputs)
     with contextlib.closing(cursor()) as connection:
@@ -140,7 +147,7 @@ def _table(sql: str, functions: Iterable[ArrowFunction], merge: bool = True) -> 
     for function in functions:
         register(function)
     _reach_remote_files(sql)
-    _choose_passes(reorder_joins=True, merge=merge)
+    _choose_passes(merge=merge)
     with contextlib.closing(cursor()) as connection:
         try:
             return connection.sql(sql).to_arrow_table()
@@ -184,13 +191,22 @@ def _configure(resources: Resources) -> None:
     _apply("temp_directory", quote(resources.spill_folder))
 
 
-def _choose_passes(reorder_joins: bool, merge: bool) -> None:
+def _choose_passes(merge: bool) -> None:
     """Only planning reads this, so a statement that is running already is not disturbed."""
-    # It takes an Arrow stream for one row, and would undo the order that we chose.
-    unwanted = [] if reorder_joins else ["join_order", "build_side_probe_side"]
+    # We order joins and split groupings ourselves. DuckDB takes an Arrow stream for one row, and
+    # splits a whole file by key where a statement reads only a share of it.
+    unwanted = ["join_order", "build_side_probe_side", "partitioned_execution"]
+    unwanted += ["compressed_materialization"]  # On Parquet, packing keys costs more than it saves.
     if not merge:  # See `zeros`.
         unwanted += ["common_subexpressions", "common_aggregate", "common_subplan"]
     _apply("disabled_optimizers", quote(",".join(unwanted)))
+
+
+def _allow_arrays(slots: int, slot_bytes: int, resources: Resources) -> None:
+    """Keys of a narrow range are grouped in an array, with no hashing. That cannot spill."""
+    affordable = resources.memory // _SHARE_FOR_ARRAYS // resources.threads // slot_bytes
+    bits = min(slots, affordable).bit_length() - 1
+    _apply("perfect_ht_threshold", min(max(bits, _LEAST_ARRAY_BITS), _MOST_ARRAY_BITS))
 
 
 def _apply(name: str, value: object) -> None:

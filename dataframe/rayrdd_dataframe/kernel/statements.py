@@ -1,16 +1,17 @@
 """A fragment's plan as one DuckDB statement."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Expr, Windowed, functions_in
-from rayrdd_dataframe.kernel import zeros
+from rayrdd_dataframe.kernel import hashing, zeros
 from rayrdd_dataframe.kernel.rendering import column, render, sort_key
-from rayrdd_dataframe.optimizer.estimates import equalities
+from rayrdd_dataframe.optimizer.estimates import rows
 from rayrdd_dataframe.plan import (
     Filter,
     Generate,
@@ -33,6 +34,14 @@ from rayrdd_dataframe.sources import KernelSource
 _SLOT = "\0"
 _QUOTED_OR_NUMBERED = re.compile(r"""'[^']*'|"[^"]*"|\b([cv]\d+)\b""")
 _NO_COLUMNS = "NULL::INTEGER AS nothing"
+_MIRRORED = {
+    "inner": "JOIN",
+    "left": "RIGHT JOIN",
+    "right": "LEFT JOIN",
+    "full": "FULL JOIN",
+    "semi": "JOIN BY (TYPE right_semi)",
+    "anti": "JOIN BY (TYPE right_anti)",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,8 @@ class Statement:
     outputs: Sequence[T.DataType]
     functions: Sequence[ArrowFunction]
     has_negative_zero: bool
+    #: See `hashing.largest_grouping`.
+    grouping: tuple[int, int]
 
 
 def renumbered(sql: str) -> str:
@@ -58,14 +69,20 @@ def renumbered(sql: str) -> str:
 class Rendered:
     """A plan's SQL, with the shares of files left open until the partition is known."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, shares: bool = True) -> None:
         if not isinstance(plan, Project) and not all(one.output for one in plan.walk()):
             # An input without columns has a stand-in, which `SELECT *` would pass on.
             plan = Project(plan, passing(plan.output))
         if negative := zeros.negative_zeros(plan):
             plan = zeros.as_columns(plan, negative)
         self._scans: list[Scan] = []
-        self._texts = self._query(plan).split(_SLOT)
+        self._definitions: list[str] = []
+        self._repeated = _repeated_groupings(plan) if shares else {}
+        self._names: dict[str, str] = {}
+        query = self._query(plan)
+        if self._definitions:
+            query = f"WITH {', '.join(self._definitions)} {query}"
+        self._texts = query.split(_SLOT)
         #: The scans that read the statement's inputs.
         self.feeds = [one for one in self._scans if not isinstance(one.source, KernelSource)]
         self.statement = Statement(
@@ -73,7 +90,12 @@ class Rendered:
             outputs=[attribute.type for attribute in plan.output],
             functions=_functions(plan),
             has_negative_zero=bool(negative),
+            grouping=hashing.largest_grouping(plan),
         )
+
+    def statement_for(self, parts: int) -> Statement:
+        slots, slot_bytes = self.statement.grouping
+        return replace(self.statement, grouping=(slots // parts, slot_bytes))
 
     def sql(self, part: int, parts: int) -> str:
         texts, inputs = list(self._texts), iter(range(len(self.feeds)))
@@ -87,10 +109,14 @@ class Rendered:
         return "".join(texts)
 
     def _from(self, plan: Plan, alias: str = "t") -> str:
-        if not isinstance(plan, Scan):
+        if not (isinstance(plan, Scan) or plan in self._repeated):
             return f"({self._query(plan)}) {alias}"
-        self._scans.append(plan)
         names = ", ".join(map(column, plan.output)) or "nothing"
+        if not isinstance(plan, Scan):
+            if (text := self._repeated[plan]) not in self._names:
+                self._names[text] = self._define(self._query(plan))
+            return f"{self._names[text]} {alias}({names})"
+        self._scans.append(plan)
         return f"({_SLOT}{len(self._scans) - 1}{_SLOT}) {alias}({names})"
 
     def _query(self, plan: Plan) -> str:
@@ -136,19 +162,56 @@ class Rendered:
         return f"SELECT {selected} FROM {self._from(child if computed else plan.child)}"
 
     def _join(self, plan: Join) -> str:
-        left, right = self._from(plan.left, "l"), self._from(plan.right, "r")
         if plan.mark:
+            left, right = self._from(plan.left, "l"), self._from(plan.right, "r")
             test = f"EXISTS (FROM {right} WHERE {_join_condition(plan)})"
             return f"SELECT *, {test} AS {column(plan.mark)} FROM {left}"
+        is_mirrored = hashing.should_hash_left(plan)
+        probed, hashed = plan.children[:: -1 if is_mirrored else 1]
+        probing, table = self._from(probed, "l"), self._from(hashed, "r")
+        if sieve := hashing.sieve(plan, probed, hashed):
+            table = f"{self._define(f'FROM {table}')} r"
+            probing = f"(FROM {probing} semi JOIN {table} ON {render(sieve)}) l"
+        if is_mirrored:
+            joined = f"{probing} {_MIRRORED[plan.kind]} {table} ON {_join_condition(plan)}"
+            return f"SELECT {_list(passing(plan.output)) or _NO_COLUMNS} FROM {joined}"
         if plan.kind == "inner" and plan.condition == TRUE:
-            return f"FROM {left}, {right}"
-        return f"FROM {left} {plan.kind} JOIN {right} ON {_join_condition(plan)}"
+            return f"FROM {probing}, {table}"
+        return f"FROM {probing} {plan.kind} JOIN {table} ON {_join_condition(plan)}"
+
+    def _define(self, query: str) -> str:
+        """The name of a result that is computed once."""
+        name = f"shared{len(self._definitions)}"
+        self._definitions.append(f"{name} AS MATERIALIZED ({query})")
+        return name
+
+
+def _repeated_groupings(plan: Plan) -> dict[Plan, str]:
+    """The groupings of many rows that occur several times, as a view's does, with their SQL."""
+    alike: dict[object, list[Plan]] = defaultdict(list)
+    for node in plan.walk():
+        if isinstance(node, GroupBy):
+            sources = tuple(one.source for one in node.walk() if isinstance(one, Scan))
+            if all(isinstance(one, KernelSource) for one in sources):
+                alike[sources, len(node.keys), len(node.aggregates)].append(node)
+    texts = {
+        node: renumbered(Rendered(node, shares=False).sql(0, 1))
+        for nodes in alike.values()
+        if len(nodes) > 1 and rows(nodes[0].children[0]) > hashing.MANY_ROWS
+        for node in nodes
+    }
+    uses = Counter[str]()
+    stack = [plan]
+    while stack:
+        node = stack.pop()
+        uses.update([texts[node]] if node in texts else [])
+        stack += () if node in texts and uses[texts[node]] > 1 else node.children
+    return {node: text for node, text in texts.items() if uses[text] > 1}
 
 
 def _join_condition(plan: Join) -> str:
     """Equalities stand apart, where the kernel can hash them, from whatever must be guarded."""
-    parts = logic.conjuncts(plan.condition)
-    keys = [part for part in parts if equalities(part, plan.left, plan.right)]
+    parts, keys = logic.conjuncts(plan.condition), hashing.key_conditions(plan)
     return " AND ".join(map(render, [*keys, logic.all_of(p for p in parts if p not in keys)]))
 
 

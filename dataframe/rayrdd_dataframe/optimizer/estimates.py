@@ -3,6 +3,8 @@
 import datetime
 import math
 import weakref
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rayrdd_dataframe import logic
@@ -16,6 +18,7 @@ from rayrdd_dataframe.plan import (
     Join,
     Limit,
     Plan,
+    Project,
     Scan,
     Union,
 )
@@ -24,6 +27,10 @@ from rayrdd_dataframe.plan import (
 FEW_ROWS = 1000
 _UNKNOWN_SHARE = 0.25
 _EQUAL_SHARE = 0.1
+_LEAST_RANGE_SHARE = 0.001
+_BYTES_PER_ENTRY = 24
+_DAYS_PER_MONTH = 30.4
+_MICROS_PER_DAY = 86_400_000_000
 _rows: "weakref.WeakKeyDictionary[Plan, float]" = weakref.WeakKeyDictionary()
 
 
@@ -35,12 +42,18 @@ class Origin(NamedTuple):
 
     def span(self) -> tuple[float, float] | None:
         ends = self.scan.source.value_range(self.column)
-        return (_number(ends[0]), _number(ends[1])) if ends else None
+        span = (_number(ends[0]), _number(ends[1])) if ends else None
+        return span if span and math.isfinite(span[1] - span[0]) else None
+
+    def known_distinct(self) -> float | None:
+        source = self.scan.source
+        kind = source.schema.fields[self.column].dataType
+        if isinstance(kind, T.IntegralType | T.DateType) and (span := self.span()):
+            return max(1, min(source.rows, span[1] - span[0] + 1))
+        return source.distinct_values(self.column)
 
     def distinct(self) -> float:
-        kind = self.scan.source.schema.fields[self.column].dataType
-        span = self.span() if isinstance(kind, T.IntegralType | T.DateType) else None
-        return max(1, min(self.scan.source.rows, span[1] - span[0] + 1 if span else math.inf))
+        return self.known_distinct() or max(1, self.scan.source.rows)
 
 
 def rows(plan: Plan) -> float:
@@ -53,6 +66,36 @@ def size(plan: Plan) -> float:
     """Bytes in memory."""
     fixed = (T.NumericType, T.DateType, T.TimestampType, T.BooleanType)
     return rows(plan) * sum(8 if isinstance(one.type, fixed) else 32 for one in plan.output)
+
+
+def table_size(plan: Plan) -> float:
+    """Bytes in a hash table of its rows."""
+    return size(plan) + _BYTES_PER_ENTRY * rows(plan)
+
+
+def matched_share(side: Plan, other: Plan, pairs: Sequence[tuple[Expr, Expr]]) -> float:
+    """The share of `side`'s rows that have their keys in `other`."""
+    equal = logic.all_of(logic.equal(*pair) for pair in pairs)
+    share = rows(Join(side, other, "semi", equal)) / rows(side)
+    # A key that repeats in `other` matches no more rows for that.
+    return min(
+        share, *(_values_left(theirs, other) / _distinct(ours, side) for ours, theirs in pairs)
+    )
+
+
+def _values_left(value: Expr, plan: Plan) -> float:
+    """How many values a key has after the filters and joins in `plan`."""
+    found = min(_distinct(value, plan), rows(plan))
+    if isinstance(plan, Project):
+        value = dict(plan.items).get(value, value)  # type: ignore[call-overload]
+    keys = [value]
+    if isinstance(plan, Join) and plan.kind in ("inner", "semi"):
+        pairs = equalities(plan.condition, plan.left, plan.right)
+        keys += [key for pair in pairs if value in pair for key in pair if key != value]
+    below = (
+        _values_left(key, child) for child in plan.children for key in keys if key in child.provides
+    )
+    return min([found, *below])
 
 
 def equalities(condition: Expr, left: Plan, right: Plan) -> list[tuple[Expr, Expr]]:
@@ -129,7 +172,15 @@ def _distinct(value: Expr, plan: Plan) -> float:
 def _share(condition: Expr, plan: Plan) -> float:
     match condition:
         case Call("and", parts):
-            return math.prod(_share(part, plan) for part in parts)
+            # Two bounds on one column are not independent: each cuts off one end.
+            cut_off: dict[Expr, float] = {}
+            others = 1.0
+            for part in parts:
+                if (share := _share_within(part, plan)) is None:
+                    others *= _share(part, plan)
+                else:
+                    cut_off[part.children[0]] = cut_off.get(part.children[0], 0) + 1 - share
+            return others * math.prod(max(1 - one, _LEAST_RANGE_SHARE) for one in cut_off.values())
         case Call("or", parts):
             return min(1, sum(_share(part, plan) for part in parts))
         case Call("not", (inner,)):
@@ -138,21 +189,47 @@ def _share(condition: Expr, plan: Plan) -> float:
             return 0.95
         case Call("=" | "<=>" | "in", (value, *options)):
             found = origin(value, plan)
-            each = 1 / found.distinct() if found and found.span() else _EQUAL_SHARE
-            return min(1, each * len(options))
-        case Call("<" | "<=" | ">" | ">=" as operator, (value, Literal(bound))) if (
-            bound is not None
-        ):
-            found = origin(value, plan)
-            if (
-                found
-                and (span := found.span())
-                and span[1] > span[0]
-                and not isinstance(bound, str)
-            ):
-                below = min(max((_number(bound) - span[0]) / (span[1] - span[0]), 0.01), 0.99)
-                return below if operator[0] == "<" else 1 - below
-    return _UNKNOWN_SHARE
+            known = found and found.known_distinct()
+            if found and not known and found.distinct() <= FEW_ROWS:
+                known = min(found.distinct(), 4 / _EQUAL_SHARE)
+            return min(1, len(options) / known if known else len(options) * _EQUAL_SHARE)
+        case Call("like" | "contains" | "startswith" | "endswith" | "rlike"):
+            return _EQUAL_SHARE / 2
+        case Call("<" | "<=" | ">" | ">=", (Attribute(), Attribute())):
+            return 0.5
+    share = _share_within(condition, plan)
+    return _UNKNOWN_SHARE if share is None else max(share, _LEAST_RANGE_SHARE)
+
+
+def _share_within(condition: Expr, plan: Plan) -> float | None:
+    """For a bound on a column whose range is known, the share of that range which it lets by."""
+    if not isinstance(condition, Call) or condition.name not in ("<", "<=", ">", ">="):
+        return None
+    found, bound = origin(condition.arguments[0], plan), _constant(condition.arguments[1])
+    if bound is None or not found or not (span := found.span()) or not span[1] > span[0]:
+        return None
+    step = (span[1] - span[0]) / max(found.distinct() - 1, 1)
+    taken = bound - span[0] + step * (condition.name in ("<=", ">"))
+    below = min(max(taken / (span[1] - span[0] + step), 0), 1)
+    return below if condition.name[0] == "<" else 1 - below
+
+
+def _constant(value: Expr) -> float | None:
+    """About the value of a constant number, or of a date or an interval in days."""
+    match value:
+        case Literal(int() | float() | Decimal() | datetime.date() as known, kind):
+            if isinstance(kind, T.YearMonthIntervalType):
+                return _number(known) * _DAYS_PER_MONTH
+            number = _number(known) / (
+                _MICROS_PER_DAY if isinstance(kind, T.DayTimeIntervalType) else 1
+            )
+            return number if math.isfinite(number) else None
+        case Call("cast" | "days", (inner,)):
+            return _constant(inner)
+        case Call("+" | "-" as sign, (left, right)) if not value.varies:
+            a, b = _constant(left), _constant(right)
+            return None if a is None or b is None else a + b if sign == "+" else a - b
+    return None
 
 
 def _number(value: Any) -> float:

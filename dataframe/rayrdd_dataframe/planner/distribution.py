@@ -1,5 +1,6 @@
 """Each operator's need of its input's distribution, and the exchange that meets it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -45,10 +46,14 @@ from rayrdd_dataframe.planner import familiar_order
 from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket
 from rayrdd_dataframe.planner.fragments import Backend, Feed, Fragment
 from rayrdd_dataframe.planner.joins import plan_join
+from rayrdd_dataframe.planner.key_ranges import by_key_ranges
 from rayrdd_dataframe.planner.narrowing import narrow
 from rayrdd_dataframe.planner.python_steps import PythonSteps, is_python_step, narrow_steps
 from rayrdd_dataframe.planner.recursion import Levels
 from rayrdd_dataframe.sources import KernelSource
+
+# Beyond this, a hash table is mostly outside the processor's caches.
+_GROUPS_PER_TASK = 4_000_000
 
 
 class Planner:
@@ -208,6 +213,8 @@ class Planner:
             return replace(_above(node, rows), ordered=False, serial=rows.serial or in_order)
 
         is_mergeable = all(one.merge and not (one.distinct or one.order) for one in aggregates)
+        if keys and not (in_order or child.serial) and (ranged := self._by_key_ranges(plan, child)):
+            return finish(plan, ranged)
         if child.width == 1 or child.is_clustered(keys) or not is_mergeable:
             return finish(plan, self._cluster(child, keys))
         partials = tuple(named(one.partial()) for one in aggregates)
@@ -218,6 +225,14 @@ class Planner:
             for (column, _), one, (part, _) in zip(plan.aggregates, aggregates, partials)
         )
         return finish(GroupBy(plan.child, passing(columns), merges), halfway)
+
+    def _by_key_ranges(self, plan: GroupBy, child: Fragment) -> Fragment | None:
+        width = child.width
+        if width == 1 and estimates.rows(plan) > 2 * _GROUPS_PER_TASK:
+            slots = self._backend.slots
+            width = slots * math.ceil(estimates.rows(child.plan) / _GROUPS_PER_TASK / slots)
+        ranged = width > 1 and by_key_ranges(child.plan, [key for _, key in plan.keys], width)
+        return Fragment(ranged, width) if ranged else None
 
     def _limit(self, plan: Limit, child: Fragment) -> Fragment:
         if child.width > 1 and plan.count is not None:

@@ -119,9 +119,10 @@ class Exchanges:
 
     def read(self, exchanged: Exchanged, pieces: Sequence[Piece]) -> Fragment:
         like = exchanged.like
-        rows = estimates.rows(like) * exchanged.size / max(estimates.size(like), 1)
         dataset = self.backend.read(exchanged, pieces)
-        feed = Feed(dataset, like, len(pieces), rows, exchanged.size, exchanged.description)
+        feed = Feed(
+            dataset, like, len(pieces), exchanged.rows, exchanged.size, exchanged.description
+        )
         return Fragment(_scan(feed, like), len(pieces))
 
     def pieces_for(self, exchanges: Sequence[Exchanged]) -> tuple[Piece, ...]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.expressions import Attribute, Expr
+from rayrdd_dataframe.optimizer import estimates
 from rayrdd_dataframe.plan import Plan
 from rayrdd_dataframe.sources import Source
 
@@ -101,6 +102,10 @@ class Exchanged:
     @property
     def size(self) -> int:
         return sum(sum(one.values()) for one in self.sizes)
+
+    @property
+    def rows(self) -> float:
+        return estimates.rows(self.like) * self.size / max(estimates.size(self.like), 1)
 
     def size_of(self, bucket: int) -> int:
         return sum(one.get(bucket, 0) for one in self.sizes)

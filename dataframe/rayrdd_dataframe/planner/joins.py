@@ -17,9 +17,9 @@ _COPYABLE = {"inner": (RIGHT, LEFT), "right": (LEFT,), "full": ()}
 # Likewise, the sides whose rows without a match never count.
 _DROPPABLE = {"inner": (LEFT, RIGHT), "semi": (LEFT, RIGHT), "right": (LEFT,), "full": ()}
 _SKEW_FACTOR = 4
-_SELECTIVE = 0.5
+_SELECTIVE = 0.6
 _MIN_THINNED_BYTES = 4 << 20
-_MAX_FILTER_BYTES = 32 << 20
+_MAX_FILTER_BYTES = 128 << 20
 
 
 def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fragment:
@@ -54,32 +54,49 @@ def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fr
         return _joined(join, gathered)
     sides = list(sides)
     small, large = sorted((LEFT, RIGHT), key=lambda at: estimates.size(sides[at].plan))
-    if _would_thin_out(join, large, pairs, sides):
+    if not written and (aligned := _align_with(sides, large, keys, exchanges)):
+        return _joined(join, aligned, large)
+    if _may_thin_out(join, large, pairs, sides):
         written[small] = written.get(small) or exchanges.write_hashed(
             sides[small], keys[small], buckets
         )
-        if written[small].size <= _MAX_FILTER_BYTES:
+        if _pays_to_thin_out(join, large, pairs, sides[large], written[small]):
             sides[large] = _thinned(
                 sides[large], keys[large], written[small], keys[small], exchanges
             )
-    for at in (LEFT, RIGHT):
-        if 1 - at not in written and (aligned := _align_with(sides, at, keys, exchanges)):
-            return _joined(join, aligned, at)
+    if not written and (aligned := _align_with(sides, small, keys, exchanges)):
+        return _joined(join, aligned, small)
     both = [
         written.get(at) or exchanges.write_hashed(sides[at], keys[at], buckets) for at in (0, 1)
     ]
     return _shuffled(join, both, keys, copyable, exchanges)
 
 
-def _would_thin_out(
+def _may_thin_out(
     join: Join, large: int, pairs: Sequence[tuple[Expr, Expr]], sides: Sequence[Fragment]
 ) -> bool:
-    """Whether most rows of the large side have no match, and could be dropped before they move."""
+    """Whether the large side's rows without a match could be dropped before they move."""
     is_droppable = large in _DROPPABLE.get(join.kind, (RIGHT,)) and sides[large].width > 1
-    equal = logic.all_of(logic.equal(*pair) for pair in pairs)
-    matching = Join(join.children[large], join.children[1 - large], "semi", equal)
-    is_selective = estimates.rows(matching) < _SELECTIVE * estimates.rows(join.children[large])
-    return is_droppable and is_selective and estimates.size(sides[large].plan) > _MIN_THINNED_BYTES
+    size = estimates.size(sides[large].plan)
+    return (is_droppable and size > _MIN_THINNED_BYTES) and (
+        _matched_share(join, large, pairs) < _SELECTIVE
+        or (size > _MAX_FILTER_BYTES and estimates.size(sides[1 - large].plan) < _SELECTIVE * size)
+    )
+
+
+def _pays_to_thin_out(
+    join: Join, large: int, pairs: Sequence[tuple[Expr, Expr]], side: Fragment, small: Exchanged
+) -> bool:
+    """Judged again now that the small side has been measured, which every task would read."""
+    overestimate = max(estimates.rows(join.children[1 - large]) / max(small.rows, 1), 1)
+    share = _matched_share(join, large, pairs) / overestimate
+    spared = (1 - share) * estimates.size(side.plan)
+    return share < _SELECTIVE and small.size <= min(spared / side.width, _MAX_FILTER_BYTES)
+
+
+def _matched_share(join: Join, large: int, pairs: Sequence[tuple[Expr, Expr]]) -> float:
+    oriented = [(pair[large], pair[1 - large]) for pair in pairs]
+    return estimates.matched_share(join.children[large], join.children[1 - large], oriented)
 
 
 def _thinned(

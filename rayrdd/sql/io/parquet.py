@@ -1,5 +1,6 @@
 """Parquet files as a source that the kernel reads by itself."""
 
+import datetime
 import glob
 import itertools
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from rayrdd_storage.paths import File
 # Estimates look at no more footers than this, spread over the files.
 _SAMPLED_FILES = 16
 _FETCHED_AT_ONCE = 16
+_CUT_TYPES = {T.IntegerType: int, T.LongType: int, T.DateType: datetime.date}
 # A stored column of such a name hides the one that DuckDB would supply.
 _VIRTUAL_COLUMNS = {"file_row_number", "file_index"}
 
@@ -118,13 +120,34 @@ class ParquetSource(FileSource, KernelSource):
         ranges = []
         for footer in self._sample()[0]:
             if (key := (footer.path, field.name)) not in known:
-                known[key] = footer.value_range(field.name)
+                known[key] = enclosing(footer.group_ranges(field.name))
             if found := known[key]:
                 ranges.append(found)
         try:
             return enclosing(ranges)
         except TypeError:  # The files disagree on the type, which reading them will report.
             return None
+
+    def distinct_values(self, column: int) -> float | None:
+        if column in self._partition_columns or not (sample := self._sample()[0]):
+            return None
+        return sample[0].distinct_values(self.schema[column].name)
+
+    def cuts(self, column: int, parts: int) -> Sequence[Any] | None:
+        field, files = self.schema[column], self._listing.files
+        # Each share has to open all the files, to find its row groups.
+        if len(files) > _SAMPLED_FILES or column in self._partition_columns:
+            return None
+        kind = _CUT_TYPES.get(type(field.dataType))
+        footers = self._footers.of_all(files)
+        ranges = [one for footer in footers for one in footer.group_ranges(field.name)]
+        is_known = len(ranges) == sum(len(footer.group_rows) for footer in footers)
+        if not is_known or {type(end) for ends in ranges for end in ends} != {kind}:
+            return None
+        ranges.sort()
+        if len(ranges) < 2 * parts or any(a[1] > b[0] for a, b in itertools.pairwise(ranges)):
+            return None
+        return [ranges[len(ranges) * part // parts][0] for part in range(1, parts)]
 
     def select(self, columns: Sequence[int], part: int, parts: int) -> str:
         runs = itertools.groupby(self._shares(parts)[part], self._scan_key)
