@@ -60,6 +60,10 @@ class Numbers(Vector):
         self.values = values
         self.nbytes = values.nbytes
 
+    @classmethod
+    def of_integers(cls, values: Array) -> "Numbers":
+        return cls(values.astype(np.int64, copy=False))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -68,6 +72,11 @@ class Numbers(Vector):
 
     def tolist(self) -> list[Any]:
         return self.values.tolist()  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.values.dtype.kind != "i":
+            return Numbers, (self.values,)
+        return Numbers.of_integers, (_narrowed(self.values),)
 
 
 class Texts(Vector):
@@ -136,8 +145,7 @@ class Texts(Vector):
         return self.arrow.to_pylist()  # type: ignore[no-any-return]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        narrow = self.sizes.astype(np.min_scalar_type(self.sizes.max(initial=0)))
-        return Texts.of_sizes, (narrow, self.data)
+        return Texts.of_sizes, (_narrowed(self.sizes), self.data)
 
 
 class Tuples(Vector):
@@ -349,6 +357,11 @@ def concat(parts: Sequence[Vector]) -> Vector:
         return Lists.of(some[0].kind, counts, concat([part.items for part in some]))
     objects = [value for part in some for value in part]
     return Objects.of(objects, all(part.is_plain for part in some))
+
+
+def _narrowed(integers: Array) -> Array:
+    widest = max(int(integers.max(initial=0)) + 1, -int(integers.min(initial=0)))
+    return integers.astype(np.min_scalar_type(-widest), copy=False)
 
 
 def offsets_of(counts: Array) -> Array:
