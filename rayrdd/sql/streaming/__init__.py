@@ -1,0 +1,1 @@
+"""Structured Streaming: a query that runs again for each batch of new rows."""
