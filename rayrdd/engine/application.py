@@ -90,6 +90,11 @@ class Application:
     def files_folder(self) -> str:
         return self._environment.files_folder(self._node)
 
+    def warm_up(self, module: str) -> None:
+        """Say that tasks will soon need `module`. A shared cluster is left in peace."""
+        if embedded := self._connection.embedded:
+            embedded.warm_up(module)
+
     def job(self, dataset: Dataset, properties: Mapping[str, str]) -> Job:
         """A job over `dataset`, to be used in a `with` block."""
         # Counted here, so that a missing file is the caller's error and not the scheduler's.

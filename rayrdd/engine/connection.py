@@ -14,6 +14,7 @@ from rayrdd.engine.embedded import (
     EmbeddedRay,
     Shape,
     connect_quietly,
+    cpu_count,
     machine_memory,
 )
 from rayrdd.engine.settings import Settings
@@ -73,7 +74,7 @@ def _connect(master: str, settings: Settings) -> Connection:
         slots = None if local[1] == "*" else int(local[1] or 1)
         embedded = None
         if not callers_ray:
-            slots = slots or _cpu_count()
+            slots = slots or cpu_count()
             memory = settings.memory or machine_memory()
             embedded = _embed(Shape(0, slots, memory, settings.local_dir))
         return Connection(embedded, True, slots, int(local[2]) if local[2] else None)
@@ -126,9 +127,3 @@ def _join(address: str) -> None:
         connect_quietly(address)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
         raise SparkRuntimeException(f"Cannot join the Ray cluster at {address}: {error}") from None
-
-
-def _cpu_count() -> int:
-    """The cores that this process may use, within a container's quota."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_LOCAL_SLOTS
-    return max(1, min(allowed, int(ray._private.utils.get_num_cpus(True))))

@@ -1,25 +1,29 @@
 """A Ray of this program's own: on loopback, silent, and gone when the program ends."""
 
 import contextlib
+import importlib
 import logging
 import os
 import secrets
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 import ray
 from ray._private import ray_constants
-from ray._private.node import Node
 from ray._private.parameter import RayParams
 
-from rayrdd.engine.variables import variables_set
+from rayrdd.engine import blocks
+from rayrdd.engine.quiet_node import QuietNode
+from rayrdd.engine.variables import replaced, variables_set
+from rayrdd_storage.decoding import collector_paused
 
 WORKER_VARIABLES = {
     # Sets and custom hashes then behave alike in every worker, as they do in Spark's.
@@ -33,6 +37,12 @@ WORKER_VARIABLES = {
 _SYSTEM_CONFIG = {
     "enable_metrics_collection": False,
     "enable_timeline": False,
+    "event_stats": False,
+    # A raylet that is ready a moment before its own object store would wait a second for it.
+    "raylet_client_connect_timeout_milliseconds": 5,
+    "raylet_client_num_connect_attempts": 4000,
+    # The stand-ins for Ray's agents wait on this pipe.
+    "enable_pipe_based_agent_to_parent_health_check": True,
     "task_events_report_interval_ms": 0,
     # A killed node refuses connections, so it is noticed within a second. One that is only
     # slow has to miss three long time-outs.
@@ -72,13 +82,18 @@ class EmbeddedRay:
         self._sockets = tempfile.mkdtemp(prefix="rayrdd-", dir=short)
         self._janitor = _start_janitor(self.scratch, self._sockets)
         self._nodes: list[Any] = []
-        self._agents: list[psutil.Process] = []
+        self._warmed: set[str] = set()
+        # Ray prints the error of a ref that is dropped. A real task will meet it, and report it.
+        self._chores: list[Any] = []
         self._stopped = threading.Event()
         # Linux ends Ray's processes with the thread that started them; the caller's may be brief.
         started: Future[None] = Future()
         threading.Thread(target=self._host, args=(started,), name="rayrdd-ray", daemon=True).start()
         try:
+            # Ray imports this for its first task, and until it has started a core is idle.
+            importlib.import_module("pyarrow.json")
             started.result()
+            self._start_workers()
         except BaseException:
             started.exception()  # After a Ctrl-C, let the start finish so that it can be undone.
             self.stop()
@@ -97,12 +112,18 @@ class EmbeddedRay:
     def is_whole(self) -> bool:
         return self.is_connected and all(node.remaining_processes_alive() for node in self._nodes)
 
+    def warm_up(self, module: str) -> None:
+        """Have workers start and import `module`, while the driver goes on with its own work."""
+        if module not in self._warmed and self.is_connected:
+            self._warmed.add(module)
+            self._on_each_node(partial(_load, module), [1] * min(self.shape.cpus, cpu_count()))
+
     def stop(self) -> None:
         if self._stopped.is_set() or os.getpid() != self._owner:
             return
         if self.is_connected:
             ray.shutdown()
-        processes = self._agents + self._descendants()
+        processes = self._descendants()
         for node in self._nodes:
             node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
         for process in processes:
@@ -110,7 +131,21 @@ class EmbeddedRay:
                 process.kill()
         _forget_token()
         self._stopped.set()
-        self._janitor.communicate(b"now\nnow\n")  # Twice, in case no agents were ever listed.
+        self._janitor.communicate(b"now\nnow\n")  # Twice, in case no processes were ever listed.
+
+    def _start_workers(self) -> None:
+        # Ray starts a worker for each task that finds none idle, whatever is starting already, and
+        # spare ones while CPUs are free. So the first task takes all CPUs, and brings one spare.
+        cpus = self.shape.cpus
+        self._on_each_node(int, [cpus] + [0] * (min(cpus, cpu_count()) - 2))
+        self.warm_up("rayrdd.engine.executor")
+
+    def _on_each_node(self, chore: Callable[[], object], cpus_of_each: list[int]) -> None:
+        self._chores += [
+            blocks.call_on(node.node_id, chore, num_cpus=cpus, max_retries=0)
+            for cpus in cpus_of_each
+            for node in self._nodes[1:] or self._nodes
+        ]
 
     def _descendants(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []
@@ -137,17 +172,16 @@ class EmbeddedRay:
             # out, and leaves no file in the home folder.
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
-        with variables_set(variables), _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        with variables_set(variables), replaced(ray_constants, "ENABLE_RAY_CLUSTER", False):
             _forget_token()
             self._add_node(cpus=0 if shape.nodes else shape.cpus, _system_config=_SYSTEM_CONFIG)
             address = self._nodes[0].gcs_address
             for _ in range(shape.nodes):
                 self._add_node(cpus=shape.cpus, gcs_address=address, node_manager_port=0)
             connect_quietly(address, _temp_dir=self._sockets)
-        # Noted now, since nothing leads to them once their node has been killed.
-        self._agents = self._descendants()
+        pids = (str(process.pid) for node in self._nodes for _, process in node.live_processes())
         assert self._janitor.stdin
-        self._janitor.stdin.write(" ".join(str(one.pid) for one in self._agents).encode() + b"\n")
+        self._janitor.stdin.write(" ".join(pids).encode() + b"\n")
         self._janitor.stdin.flush()
 
     def _add_node(self, cpus: int, **options: Any) -> None:
@@ -169,12 +203,12 @@ class EmbeddedRay:
             env_vars=WORKER_VARIABLES | {"RAY_gcs_rpc_server_reconnect_timeout_s": "3"},
             **options,
         )
-        self._nodes.append(_QuietNode(parameters, head=not self._nodes, shutdown_at_exit=False))
+        self._nodes.append(QuietNode(parameters, head=not self._nodes))
 
 
-class _QuietNode(Node):  # type: ignore[misc]
-    def start_api_server(self, **_: object) -> None:
-        """Start no dashboard: even when it is turned off, it asks the cloud's metadata address."""
+def _load(module: str) -> None:
+    with collector_paused():
+        importlib.import_module(module)
 
 
 def connect_quietly(address: str, **options: Any) -> None:
@@ -182,10 +216,10 @@ def connect_quietly(address: str, **options: Any) -> None:
     with (
         # Ray would answer `breakpoint()` with its own debugger, and SIGTERM with a native stack.
         variables_set({}, "PYTHONBREAKPOINT"),
-        _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # This would print the death of every worker on standard output, which is the user's.
-        _replaced(ray._private.worker, "listen_error_messages", lambda *_: None),
+        replaced(ray._private.worker, "listen_error_messages", lambda *_: None),
     ):
         ray.init(address, log_to_driver=False, logging_level="ERROR", **options)
     logging.getLogger("ray._private.worker").addFilter(_is_not_a_handled_crash)
@@ -195,6 +229,13 @@ def _is_not_a_handled_crash(record: logging.LogRecord) -> bool:
     """A crash marks refs of the task's stream that nobody can read, and Ray complains of those."""
     message = record.getMessage()
     return not (message.startswith("Unhandled error") and "worker died" in message)
+
+
+def cpu_count() -> int:
+    """The cores that this process may use, within a container's quota."""
+    quota = int(ray._private.utils.get_num_cpus(True))
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else quota
+    return max(1, min(allowed, quota))
 
 
 def machine_memory() -> int:
@@ -221,14 +262,14 @@ def _shared_memory() -> float:
 
 def _start_janitor(*folders: str) -> subprocess.Popen[bytes]:
     """A process that deletes `folders` when told to, or soon after this one is killed."""
-    # Its first line of input lists Ray's agents, which outlive a killed driver, and write a last
-    # log as they go.
+    # Its first line of input lists Ray's processes, which outlive a killed driver by a moment,
+    # and may write a last log as they go.
     script = """
-        read -r agents; read -r told; rm -rf -- "$@"
+        read -r pids; read -r told; rm -rf -- "$@"
         [ "$told" ] && exit
         for _ in $(seq 60); do
             sleep 1; alive=
-            for pid in $agents; do grep -qs "^State:.[^Z]" "/proc/$pid/status" && alive=1; done
+            for pid in $pids; do grep -qs "^State:.[^Z]" "/proc/$pid/status" && alive=1; done
             [ "$alive" ] || break
         done
         rm -rf -- "$@"
@@ -244,14 +285,3 @@ def _start_janitor(*folders: str) -> subprocess.Popen[bytes]:
 
 def _forget_token() -> None:
     ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
-
-
-@contextlib.contextmanager
-def _replaced(module: object, name: str, value: object) -> Iterator[None]:
-    """For what Ray has no option for, or read from its variables when it was first imported."""
-    before = getattr(module, name)
-    setattr(module, name, value)
-    try:
-        yield
-    finally:
-        setattr(module, name, before)

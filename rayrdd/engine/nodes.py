@@ -17,6 +17,7 @@ from rayrdd.engine.tracebacks import OWN_FOLDERS
 from rayrdd.version import __version__
 
 _REFRESH_SECONDS = 0.5
+_SHUNNED_SECONDS = 3.0
 # Ray's own processes, and an interpreter for each worker, before any data.
 _OVERHEAD_BYTES = 512 << 20
 _MIN_OPERATOR_BYTES = 16 << 20
@@ -35,6 +36,7 @@ class Node:
     checked: bool
     fault: str | None = None
     busy: int = 0
+    shunned_until: float = 0.0
 
 
 class Nodes:
@@ -73,11 +75,19 @@ class Nodes:
         busy = sum(node.busy for node in self.alive.values())
         if busy and busy + slots > self.slots:
             return []
+        now = time.monotonic()
         return [
             node
             for node in self.workers
-            if node.checked and node.busy + min(slots, node.slots) <= node.slots
+            if node.checked
+            and node.shunned_until <= now
+            and node.busy + min(slots, node.slots) <= node.slots
         ]
+
+    def shun(self, node: Node) -> None:
+        """A task tells of its node's death before Ray lists it. Send no other there meanwhile."""
+        if len(self.workers) > 1:
+            node.shunned_until = time.monotonic() + _SHUNNED_SECONDS
 
     def refresh(self, *, force: bool = False) -> list[Node]:
         """Learn of new nodes, and return those that have died."""

@@ -404,6 +404,8 @@ class Scheduler:
         run = attempt.run
         if failure.lost_copy is not None:
             self.registry.lose(failure.lost_copy)
+        if failure.cause is Cause.NODE_DIED:
+            self.nodes.shun(attempt.node)
         if failure.cause is not Cause.EXCEPTION:
             self._watch_nodes(force=True)
         if attempt.node.id not in self.nodes.alive and failure.cause is Cause.WORKER_DIED:

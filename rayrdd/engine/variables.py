@@ -1,4 +1,4 @@
-"""Changing environment variables for a while."""
+"""Changing environment variables, or a module's, for a while."""
 
 import contextlib
 import os
@@ -17,3 +17,14 @@ def variables_set(variables: Mapping[str, str], *also_restore: str) -> Iterator[
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextlib.contextmanager
+def replaced(module: object, name: str, value: object) -> Iterator[None]:
+    """For what Ray has no option for, or read from its variables when it was first imported."""
+    before = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, before)

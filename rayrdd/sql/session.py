@@ -16,6 +16,7 @@ from rayrdd.sql.conf import STATIC, WAREHOUSE, RuntimeConfig, SettingName, as_te
 from rayrdd_dataframe.marks import NO_JVM, SqlStatement, Unsupported, UnsupportedAttribute
 from rayrdd_dataframe.settings import DEFAULT_DATABASE, Settings, compiling
 from rayrdd_storage import access
+from rayrdd_storage.decoding import collector_paused
 
 # The compiler, pyarrow and DuckDB are imported on first use: a program of RDDs starts here too.
 if TYPE_CHECKING:
@@ -166,6 +167,7 @@ class SparkSession:
         >>> spark.createDataFrame([("Oslo", 763)], "city string, rain int").collect()
         [Row(city='Oslo', rain=763)]
         """
+        self._expect_queries()
         from rayrdd.sql.creation import source_of
 
         zone = self._settings.time_zone
@@ -189,6 +191,7 @@ class SparkSession:
         self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
     ) -> "DataFrame":
         """The integers of Python's `range`, in a column called `id`."""
+        self._expect_queries()
         from rayrdd_dataframe.builtin_sources import Range
 
         if not step:
@@ -209,12 +212,14 @@ class SparkSession:
         >>> spark.sql("SELECT sum(id) FROM range(:n)", {"n": 4}).first()
         Row(sum(id)=6)
         """
+        self._expect_queries()
         from rayrdd.sql.statements import run
 
         return run(self, sqlQuery, args, kwargs)
 
     def table(self, tableName: str) -> "DataFrame":
         """A table or a view."""
+        self._expect_queries()
         from rayrdd.sql.warehouse.names import name_parts
 
         parts = name_parts(tableName)
@@ -223,6 +228,7 @@ class SparkSession:
 
     @property
     def read(self) -> "DataFrameReader":
+        self._expect_queries()
         from rayrdd.sql.readwriter import DataFrameReader
 
         return DataFrameReader(self)
@@ -276,6 +282,12 @@ class SparkSession:
         from rayrdd.sql.execution import Executor
 
         return Executor(self._sc, self.conf, self._caches)
+
+    def _expect_queries(self) -> None:
+        """Load the compiler, while the workers load the kernel."""
+        self._sc._application.warm_up("rayrdd.sql.tasks")
+        with collector_paused():
+            import rayrdd.sql.dataframe  # noqa: F401
 
     @contextlib.contextmanager
     def _looking_up(self) -> Iterator["Lookup"]:

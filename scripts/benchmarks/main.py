@@ -12,11 +12,14 @@ import function_suites
 import query_suites
 import rdd_suite
 import resilience_suites
+import scale_suite
+import start_suite
 import width_suite
 
 SUITES = {
     "rdd": rdd_suite.run,
     "rdd-named": rdd_suite.run_named,
+    "start": start_suite.run,
     "tpch": query_suites.tpch,
     "tpcds": query_suites.tpcds,
     "functions": function_suites.functions,
@@ -27,6 +30,7 @@ SUITES = {
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,
     "beyond-memory": resilience_suites.beyond_memory,
+    "scale": scale_suite.run,
     "wide": resilience_suites.wide_shuffle,
     "churn": resilience_suites.cache_churn,
 }

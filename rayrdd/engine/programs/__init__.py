@@ -1,0 +1,1 @@
+"""Scripts that the embedded Ray runs. They import nothing of rayrdd."""
