@@ -40,6 +40,13 @@ class Source(ABC):
         """The least and greatest value of a number or date column, if they are known."""
         return None
 
+    def stored_ranges(self, column: int) -> Sequence[tuple[Any, Any]]:
+        """A column's least and greatest value in every block that can be skipped by itself.
+
+        There are none unless all are known, and cheap to look through.
+        """
+        return ()
+
     def distinct_values(self, column: int) -> float | None:
         """About how many values a column has, if it is known to have few."""
         return None
@@ -67,10 +74,6 @@ class KernelSource(Source):
 
     #: The column by whose values it is shared out, if it is.
     sorted_by: int | None = None
-
-    def cuts(self, column: int, parts: int) -> Sequence[Any] | None:
-        """If it is stored in a column's order: the values that cut it into `parts` even shares."""
-        return None
 
     @abstractmethod
     def select(self, columns: Sequence[int], part: int, parts: int) -> str:

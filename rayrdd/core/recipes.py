@@ -25,7 +25,7 @@ class Collection(Recipe):
 
     kind = "ParallelCollectionRDD"
 
-    def __init__(self, slices: Iterable[Batch]) -> None:
+    def __init__(self, slices: Iterable[Iterable[Any]]) -> None:
         self.operator = Closure(_read_blocks)
         with shared_values_met() as met:
             self._slices = [blocks.put(to_chunks(records)) for records in slices]

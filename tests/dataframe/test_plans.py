@@ -1,6 +1,7 @@
 """Optimized and partitioned plans against plain ones, and what the planner chooses."""
 
 from collections import Counter
+from decimal import Decimal
 from functools import reduce
 
 import pyarrow as pa
@@ -137,6 +138,23 @@ def test_a_file_in_the_order_of_its_key_is_grouped_with_no_exchange(sc, tmp_path
     assert sorted(map(tuple, counts.collect()), key=str) == sorted(
         Counter(keys[1:]).items(), key=str
     )
+
+
+@pytest.mark.parametrize("price", ["19.99", "9999999999999.99"])
+def test_a_sum_of_products_is_exact_whatever_the_statistics_show(sc, tmp_path, price):
+    rows, kind = 1_100_000, pa.decimal128(15, 2)
+    columns = {
+        name: pa.repeat(pa.scalar(Decimal(one), kind), rows)
+        for name, one in [("p", price), ("d", "-0.07")]
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    total = (
+        SparkSession(sc)
+        .read.parquet(tmp_path / "t.parquet")
+        .selectExpr("sum(p * (1 - d) * (1 + d))")
+    )
+    assert total.dtypes[0][1] == "decimal(38,6)"
+    assert total.first()[0] == Decimal(price) * Decimal("1.07") * Decimal("0.93") * rows
 
 
 def test_the_optimizer_filters_first_and_joins_the_smallest_first():

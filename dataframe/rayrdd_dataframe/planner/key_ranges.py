@@ -5,6 +5,7 @@ Each task then has whole groups, so no exchange is needed, and its table of them
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from rayrdd_dataframe.expressions import Expr
@@ -59,9 +60,16 @@ def by_key_ranges(plan: Plan, keys: Sequence[Expr], parts: int) -> Plan | None:
             inner = by_key_ranges(child, [value for name, value in items if name in keys], parts)
         case Scan(KernelSource() as source, attributes, columns):
             for column in (at for one, at in zip(attributes, columns) if one in keys):
-                if cuts := source.cuts(column, parts):
+                if cuts := _cuts(sorted(source.stored_ranges(column)), parts):
                     return replace(plan, source=KeyRanges(source, column, cuts))
             return None
         case _:
             return None
     return inner and plan.with_children([inner])
+
+
+def _cuts(blocks: Sequence[tuple[Any, Any]], parts: int) -> list[Any]:
+    """Keys that part the blocks evenly, unless they overlap, so that each would be read often."""
+    if len(blocks) < 2 * parts or any(earlier[1] > later[0] for earlier, later in pairwise(blocks)):
+        return []
+    return [blocks[len(blocks) * part // parts][0] for part in range(1, parts)]

@@ -30,7 +30,7 @@ from rayrdd_dataframe.formats.xml_writing import XmlWriter
 from rayrdd_storage import compression
 from rayrdd_storage.errors import FormatError
 
-_ENCODED_ROWS = 65_536
+_ENCODED_ROWS = 32_768
 #: With fewer, a statement for each column costs more than it saves.
 _LEAST_PLAIN_ROWS = 4096
 

@@ -5,6 +5,7 @@ import glob
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -28,7 +29,12 @@ from rayrdd_storage.paths import File
 # Estimates look at no more footers than this, spread over the files.
 _SAMPLED_FILES = 16
 _FETCHED_AT_ONCE = 16
-_CUT_TYPES = {T.IntegerType: int, T.LongType: int, T.DateType: datetime.date}
+_RANGE_TYPES: dict[type, type] = {
+    T.IntegerType: int,
+    T.LongType: int,
+    T.DateType: datetime.date,
+    T.DecimalType: Decimal,
+}
 # A stored column of such a name hides the one that DuckDB would supply.
 _VIRTUAL_COLUMNS = {"file_row_number", "file_index"}
 
@@ -133,21 +139,15 @@ class ParquetSource(FileSource, KernelSource):
             return None
         return sample[0].distinct_values(self.schema[column].name)
 
-    def cuts(self, column: int, parts: int) -> Sequence[Any] | None:
+    def stored_ranges(self, column: int) -> Sequence[tuple[Any, Any]]:
         field, files = self.schema[column], self._listing.files
-        # Each share has to open all the files, to find its row groups.
         if len(files) > _SAMPLED_FILES or column in self._partition_columns:
-            return None
-        kind = _CUT_TYPES.get(type(field.dataType))
+            return ()
         footers = self._footers.of_all(files)
         ranges = [one for footer in footers for one in footer.group_ranges(field.name)]
-        is_known = len(ranges) == sum(len(footer.group_rows) for footer in footers)
-        if not is_known or {type(end) for ends in ranges for end in ends} != {kind}:
-            return None
-        ranges.sort()
-        if len(ranges) < 2 * parts or any(a[1] > b[0] for a, b in itertools.pairwise(ranges)):
-            return None
-        return [ranges[len(ranges) * part // parts][0] for part in range(1, parts)]
+        is_complete = len(ranges) == sum(len(footer.group_rows) for footer in footers)
+        kinds = {type(end) for ends in ranges for end in ends}
+        return ranges if is_complete and kinds == {_RANGE_TYPES.get(type(field.dataType))} else ()
 
     def select(self, columns: Sequence[int], part: int, parts: int) -> str:
         runs = itertools.groupby(self._shares(parts)[part], self._scan_key)
