@@ -21,6 +21,7 @@ SUITES = {
     "rdd-named": rdd_suite.run_named,
     "start": start_suite.run,
     "tpch": query_suites.tpch,
+    "tpch-large": query_suites.tpch_large,
     "tpcds": query_suites.tpcds,
     "functions": function_suites.functions,
     "udfs": function_suites.udfs,
@@ -58,6 +59,7 @@ def main():
         "--pyspark-python", help="a Python that has PySpark; by default, one is set up here"
     )
     parser.add_argument("--sail-python", help="likewise for Sail and tpcgen-cli")
+    parser.add_argument("--daft-python", help="likewise for Daft")
     parser.add_argument("--tpc-data", help="a folder of the TPC tables as Parquet, if you have one")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():

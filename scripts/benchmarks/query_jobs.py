@@ -1,6 +1,6 @@
 """Queries, for any engine: query_jobs.py ENGINE MASTER DATA_FOLDER QUERY_FOLDER.
 
-ENGINE is `spark` for whatever `import pyspark` gives, `sail` or `duckdb`.
+ENGINE is `spark` for whatever `import pyspark` gives, `sail`, `daft` or `duckdb`.
 """
 
 import functools
@@ -22,6 +22,17 @@ if engine == "duckdb":
 
     def rows_of(statement):
         return "", connection.execute(statement).fetchall()
+
+elif engine == "daft":
+    import daft
+    import ray
+
+    ray.init(num_cpus=int(master), include_dashboard=False, log_to_driver=False)
+    daft.set_runner_ray()
+    frames = {name: daft.read_parquet(path) for name, path in tables.items()}
+
+    def rows_of(statement):
+        return "", [row.values() for row in daft.sql(statement, **frames).to_pylist()]
 
 else:
     from pyspark.sql import SparkSession
@@ -50,7 +61,12 @@ def query(number):
     text = (queries / f"q{number}.sql").read_text().replace("create view", "create temp view")
     schemas, rows = [], []
     for statement in filter(str.strip, re.sub("(?m)^--.*", "", text).split(";")):
-        schema, own = rows_of(statement)
+        try:
+            schema, own = rows_of(statement)
+        except Exception:
+            if engine == "spark":
+                raise
+            return None, []  # A peer is compared on the queries that it runs.
         if "drop view" not in statement and "create temp view" not in statement:
             schemas.append(schema)
             rows += own

@@ -1,8 +1,10 @@
-"""TPC-H, TPC-DS and small DataFrame programs, beside PySpark, Sail and DuckDB."""
+"""TPC-H, TPC-DS and small DataFrame programs, beside PySpark, Sail, Daft and DuckDB."""
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from harness import (
 
 QUERIES = [f"q{number}" for number in range(1, 23)]
 SAIL = ["pysail==0.7.2", "pyspark-client==4.2.0", "tpcgen-cli==4.0.0"]
+DAFT = ["daft[ray]==0.7.26"]
 _PROGRAM = "query_jobs.py"
 _CHECKED = ("PySpark", "rayrdd", "forced to 4")
 _FORCED = "spark.rayrdd.sql.forcePartitions=4"
@@ -39,7 +42,8 @@ def _inputs(options, folder, scale, benchmark="tpch"):
 def _time(command, jobs, repeats):
     with Program(command) as program:
         first = {job: program.ask_watching_memory(job) for job in jobs}
-        times = {job: min(program.ask(job)["seconds"] for _ in range(repeats)) for job in jobs}
+        ran = [job for job in jobs if first[job][0]["answer"][0] is not None]
+        times = {job: min(program.ask(job)["seconds"] for _ in range(repeats)) for job in ran}
     answers = {job: result["answer"] for job, (result, _) in first.items()}
     return times, answers, max(peak for _, peak in first.values())
 
@@ -54,54 +58,82 @@ def _differing(answers, reference):
 
 
 def tpch(options, folder):
-    """TPC-H from Parquet on rayrdd, DuckDB, Sail and PySpark, checked against PySpark"""
+    """TPC-H from Parquet on rayrdd, DuckDB, Sail, Daft and PySpark, checked against PySpark"""
     sail, *inputs = _inputs(options, folder, options.scale)
     jobs = options.only or QUERIES
-    answers = _side_by_side(options, sail, inputs, jobs, ("Sail", "DuckDB"))
-    return _agree(answers | {"a node killed": _under_node_loss(inputs, jobs)})
+    answers = _side_by_side(options, sail, inputs, jobs, ("PySpark", "Sail", "DuckDB", "Daft"))
+    return _agree(answers | {"a node killed": _under_node_loss(inputs, jobs)}, "PySpark")
+
+
+def tpch_large(options, folder):
+    """TPC-H at ten times the scale on rayrdd, plain and forced, and on Sail"""
+    sail, *inputs = _inputs(options, folder, 10 * options.scale)
+    return _agree(
+        _side_by_side(options, sail, inputs, options.only or QUERIES, ("Sail",)), "rayrdd"
+    )
 
 
 def tpcds(options, folder):
-    """TPC-DS from Parquet on rayrdd and PySpark, checked against PySpark"""
+    """TPC-DS from Parquet on rayrdd, Sail and PySpark, checked against PySpark"""
     sail, *inputs = _inputs(options, folder, options.scale, "tpcds")
     jobs = options.only or [f"q{number}" for number in range(1, 100)]
-    return _agree(_side_by_side(options, sail, inputs, jobs, ()))
+    return _agree(_side_by_side(options, sail, inputs, jobs, ("PySpark", "Sail")), "PySpark")
+
+
+def _on_daft(options, inputs, home):
+    """Left alone, Daft reports its use, and its Ray asks a cloud's metadata address where it is."""
+    Path(home, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+    quiet = ["RAY_USAGE_STATS_ENABLED=0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0", "DO_NOT_TRACK=1"]
+    quiet += ["DAFT_ANALYTICS_ENABLED=0", "DAFT_PROGRESS_BAR=0", "AWS_EC2_METADATA_DISABLED=true"]
+    python = peer_python("daft", DAFT, options.daft_python)
+    return ["env", f"HOME={home}", *quiet, python, HERE / _PROGRAM, "daft", os.cpu_count(), *inputs]
 
 
 def _side_by_side(options, sail, inputs, jobs, peers):
     """Prints the times, and gives PySpark's answers and rayrdd's."""
     on_spark = ["spark", options.master, *inputs]
-    commands = {
-        "PySpark": [*pyspark_command(_PROGRAM, options.pyspark_python), *on_spark],
-        "Sail": [sail, HERE / _PROGRAM, "sail", "", *inputs],
-        "DuckDB": [sys.executable, HERE / _PROGRAM, "duckdb", "", *inputs],
-        "rayrdd": [*rayrdd_command(_PROGRAM), *on_spark],
-        "forced to 4": [*rayrdd_command(_PROGRAM, _FORCED), *on_spark],
-    }
-    results = {
-        # PySpark takes minutes, so it gets one timed run.
-        name: _time(command, jobs, 1 if name == "PySpark" else options.repeats)
-        for name, command in commands.items()
-        if name in (*_CHECKED, *peers)
-    }
-    totals = {name: sum(times.values()) for name, (times, _, _) in results.items()}
+    with tempfile.TemporaryDirectory() as home:
+        commands = {
+            "PySpark": lambda: [*pyspark_command(_PROGRAM, options.pyspark_python), *on_spark],
+            "Sail": lambda: [sail, HERE / _PROGRAM, "sail", "", *inputs],
+            "DuckDB": lambda: [sys.executable, HERE / _PROGRAM, "duckdb", "", *inputs],
+            "Daft": lambda: _on_daft(options, inputs, home),
+            "rayrdd": lambda: [*rayrdd_command(_PROGRAM), *on_spark],
+            "forced to 4": lambda: [*rayrdd_command(_PROGRAM, _FORCED), *on_spark],
+        }
+        results = {
+            # These take minutes, so each gets one timed run.
+            name: _time(
+                commands[name](), jobs, 1 if name in ("PySpark", "Daft") else options.repeats
+            )
+            for name in (*peers, "rayrdd", "forced to 4")
+        }
+    times = [own for own, _, _ in results.values()]
+    ours = results["rayrdd"][0]
     print_table(
         ["seconds", *results],
         [
-            *([job, *(f"{times[job]:.3f}" for times, _, _ in results.values())] for job in jobs),
-            ["total", *(f"{total:.2f}" for total in totals.values())],
-            ["over rayrdd", *(f"{total / totals['rayrdd']:.2f}x" for total in totals.values())],
+            *(
+                [job, *(f"{own[job]:.3f}" if job in own else "fails" for own in times)]
+                for job in jobs
+            ),
+            ["queries run", *map(len, times)],
+            ["total", *(f"{sum(own.values()):.2f}" for own in times)],
+            [
+                "over rayrdd",
+                *(f"{sum(own.values()) / sum(map(ours.get, own)):.2f}x" for own in times),
+            ],
             ["peak MB", *(peak for _, _, peak in results.values())],
         ],
     )
-    return {name: results[name][1] for name in _CHECKED}
+    return {name: results[name][1] for name in _CHECKED if name in results}
 
 
-def _agree(answers):
-    reference = answers.pop("PySpark")
+def _agree(answers, authority):
+    reference = answers.pop(authority)
     wrong = {name: _differing(own, reference) for name, own in answers.items()}
     for name, jobs in wrong.items():
-        print(f"{name}: {len(reference) - len(jobs)} give PySpark's rows and types", *jobs)
+        print(f"{name}: {len(reference) - len(jobs)} give {authority}'s rows and types", *jobs)
     return not any(wrong.values())
 
 
