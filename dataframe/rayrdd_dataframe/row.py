@@ -1,6 +1,8 @@
 """`Row`: a tuple whose values can be reached by name."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, Self
 
 from rayrdd_dataframe.errors import (
@@ -10,6 +12,8 @@ from rayrdd_dataframe.errors import (
     PySparkTypeError,
     PySparkValueError,
 )
+
+_item = tuple.__getitem__
 
 
 class Row(tuple[Any, ...]):
@@ -57,9 +61,9 @@ class Row(tuple[Any, ...]):
 
     def __getitem__(self, item: Any) -> Any:
         if not isinstance(item, str):
-            return tuple.__getitem__(self, item)
+            return _item(self, item)
         try:
-            return tuple.__getitem__(self, self.__fields__.index(item))
+            return _item(self, self.__fields__.index(item))
         except IndexError:
             raise PySparkKeyError(item) from None
         except ValueError:
@@ -67,11 +71,17 @@ class Row(tuple[Any, ...]):
 
     def __getattr__(self, name: str) -> Any:
         try:
-            return tuple.__getitem__(self, self.__dict__["__fields__"].index(name))
+            value = _item(self, self.__dict__["__fields__"].index(name))
         except (KeyError, ValueError, IndexError):
             raise PySparkAttributeError(
                 f"This Row has no field `{name}`.", "ATTRIBUTE_NOT_SUPPORTED"
             ) from None
+        if not name.startswith("_"):
+            setattr(Row, name, _Shortcut(name))
+        return value
+
+    def __dir__(self) -> Iterable[str]:
+        return [name for name in super().__dir__() if type(vars(Row).get(name)) is not _Shortcut]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "__fields__":
@@ -91,6 +101,24 @@ class Row(tuple[Any, ...]):
         return f"<Row({', '.join(map(repr, self))})>"
 
 
+class _Shortcut:
+    """Finds a field that has been asked for before.
+
+    Python calls `__getattr__` only after it has raised an error, which is most of the cost.
+    """
+
+    __slots__ = ("_name",)
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, row: Any, _: object = None) -> Any:
+        try:
+            return _item(row, row.__fields__.index(self._name))
+        except (AttributeError, ValueError, IndexError):
+            raise AttributeError(self._name) from None
+
+
 def named_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
     """A row with the given field names."""
     row = tuple.__new__(Row, values)
@@ -99,6 +127,13 @@ def named_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
 
 
 named_row.__module__ = Row.__module__
+
+
+def named_rows(fields: Sequence[str], records: Iterable[tuple[Any, ...]]) -> list[Row]:
+    rows: list[Any] = list(map(tuple.__new__, repeat(Row), records))
+    # One attribute dict serves all of the rows, which halves their time and memory.
+    deque(map(vars(Row)["__dict__"].__set__, rows, repeat({"__fields__": fields})), maxlen=0)
+    return rows
 
 
 def _plain(value: Any) -> Any:

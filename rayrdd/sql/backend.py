@@ -180,23 +180,28 @@ class RddBackend(Backend):
             self._stage(fragment), fragment, partial(tasks.write_runs, ends), len(ends) + 1
         )
 
+    def rotate(self, fragment: Fragment, buckets: int) -> Exchanged:
+        write = partial(tasks.write_in_turn, buckets)
+        exchanged = self._exchange(self._stage(fragment), fragment, write, buckets)
+        return replace(exchanged, description="Exchange even")
+
     def python(self, step: Step, inputs: Sequence[Fragment], barrier: bool) -> RDD[Any]:
-        rdds = list(map(self._for_python, inputs))
+        # However few the rows, a function may take long.
+        rdds = [self._for_python(one, may_bundle=False) for one in inputs]
         if barrier:
             return rdds[0].barrier().mapPartitions(step)
         datasets = [rdd._dataset for rdd in rdds]
         return self._context._rdd(Aligned("PythonRDD", partial(tasks.run_step, step), datasets))
 
-    def _for_python(self, fragment: Fragment) -> RDD[Any]:
+    def _for_python(self, fragment: Fragment, may_bundle: bool) -> RDD[Any]:
         if picked := _picked(fragment.plan):
             return picked[0].map(methodcaller("select", picked[1]))
-        # However few the rows, a function may take long.
-        return self._context._rdd(self._stage(fragment, may_bundle=False))
+        return self._context._rdd(self._stage(fragment, may_bundle))
 
     def _exchange(
         self, stage: _KernelStage, fragment: Fragment, write: Step, buckets: int
     ) -> Exchanged:
-        shuffle = self._context._rdd(stage)._shuffle(Kind.OPERATOR, write, buckets)
+        shuffle = self._context._rdd(stage)._shuffle(Kind.INDEXED_OPERATOR, write, buckets)
         self._unwritten.append(shuffle)
         measure = cache(partial(self._measure, shuffle))
         is_direct = shuffle.stage.dataset is shuffle.source
@@ -258,8 +263,9 @@ class RddBackend(Backend):
     def coalesce(self, dataset: RDD[Any], width: int) -> RDD[Any]:
         return dataset.coalesce(width)
 
-    def number(self, dataset: RDD[Any], columns: int) -> RDD[Any]:
-        return dataset.mapPartitionsWithIndex(partial(tasks.number_rows, columns))
+    def number(self, fragment: Fragment) -> RDD[Any]:
+        numbering = partial(tasks.number_rows, len(fragment.plan.output))
+        return self._for_python(fragment, may_bundle=True).mapPartitionsWithIndex(numbering)
 
 
 def _picked(plan: Plan) -> tuple[RDD[Any], list[int]] | None:

@@ -7,9 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from rayrdd.core.context import SparkContext
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import PySparkTypeError, PySparkValueError
-from rayrdd.sql.tables import LocalTable, RddSource, to_batches
+from rayrdd.sql.records import to_batches
+from rayrdd.sql.tables import LocalTable, RddSource
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data import inference, interop, rows
 from rayrdd_dataframe.sources import Source
@@ -48,7 +50,7 @@ def source_of(
     if isinstance(data, RDD):
         # Rows are read by the names that they have, and only then given the ones asked for.
         read_as = schema if isinstance(schema, T.StructType) else _infer(data, sampling_ratio)
-        batches = data.mapPartitions(partial(to_batches, read_as, verify))
+        batches = data._then(Kind.OPERATOR, partial(to_batches, read_as, verify))
         batches._seal()
         return RddSource(
             inference.renamed(read_as, names or []), lambda: batches, data.getNumPartitions()

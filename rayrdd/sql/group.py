@@ -72,7 +72,7 @@ class GroupedData(PandasGroupedOpsMixin):
             resolve = Resolver(relation, context).resolve
             values = [resolve(lit(value)._node) for value in self._pivot.values]
             key = resolve(self._pivot.column._node)
-            items = pivoted(items, key, list(zip(values, self._pivot.labels)))
+            return pivoted(relation, keys, items, key, list(zip(values, self._pivot.labels)))
         return operators.grouped(
             relation, [key.expression for key in keys], self._sets, keys + items
         )

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from operator import methodcaller
 from typing import Any
 
@@ -13,9 +13,7 @@ from rayrdd.core.rdd import RDD
 from rayrdd.core.recipes import Collection, share
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.data.rows import to_batch
 from rayrdd_dataframe.sources import BatchSource
-from rayrdd_storage.batches import batches
 
 _BATCH_ROWS = 65_536
 _GUESSED_ROWS_PER_PARTITION = 1_000_000
@@ -148,7 +146,3 @@ class Result(Stored):
 def _compact(batch: Any) -> Any:
     """A copy with buffers of its own: a slice would be pickled with all of its table's."""
     return pa.ipc.read_record_batch(batch.serialize(), batch.schema)
-
-
-def to_batches(schema: T.StructType, verify: bool, rows: Iterable[Any]) -> Iterator[Any]:
-    return (to_batch(some, schema, verify) for some in batches(rows))

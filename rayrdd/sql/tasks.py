@@ -76,7 +76,7 @@ def _with_file_named(error: PySparkException, sql: str) -> PySparkException:
     return error
 
 
-def write_buckets(buckets: int, batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+def write_buckets(buckets: int, _: int, batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
     """With several buckets, each row's is in the last column."""
     for batch in batches:
         if buckets == 1:
@@ -94,7 +94,16 @@ def write_buckets(buckets: int, batches: Iterable[Any]) -> Iterator[tuple[int, b
                 start += count
 
 
-def write_runs(ends: Sequence[int], batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+def write_in_turn(buckets: int, turn: int, batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+    """Row by row round the buckets, starting at `turn`."""
+    for batch in batches:
+        for offset in range(min(buckets, batch.num_rows)):
+            hand = batch.take(np.arange(offset, batch.num_rows, buckets))
+            yield (turn + offset) % buckets, _chunk(hand)
+        turn += batch.num_rows
+
+
+def write_runs(ends: Sequence[int], _: int, batches: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
     """Buckets of rows in their order. Each but the last stops at its row number among `ends`."""
     written = 0
     for batch in batches:

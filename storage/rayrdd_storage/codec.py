@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from rayrdd_storage import pickling
-from rayrdd_storage.batches import BATCH_ROWS, Batched, rebatched
+from rayrdd_storage.batches import BATCH_ROWS, Batch, Batched, rebatched
 
 T = TypeVar("T")
 
@@ -49,7 +49,11 @@ def to_chunks(records: Iterable[Any]) -> Iterator[bytes]:
     """`records` as chunks of bounded size, which `Encoded` reads back."""
     if isinstance(records, Encoded):
         return iter(records.chunks)
-    return (encode(_cheapest(batch), len(batch)) for batch in rebatched(records))
+    return map(to_chunk, rebatched(records))
+
+
+def to_chunk(batch: Batch) -> bytes:
+    return encode(_cheapest(batch), len(batch))
 
 
 def _cheapest(batch: Any) -> Any:

@@ -52,7 +52,8 @@ class Lines(Columnar):
         self._count = 0
 
     def __len__(self) -> int:
-        return self._count or self._text.count("\n")
+        self._count = self._count or self._text.count("\n")
+        return self._count
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self._lists())

@@ -46,6 +46,9 @@ class Vector(Columnar):
     def pick(self, rows: Sequence[int]) -> list[Any]:
         return self.take(np.array(rows, np.int64)).tolist()
 
+    def strided(self, start: int, step: int) -> "Vector":
+        return self.take(np.arange(start, len(self), step))
+
     def slices(self, count: int) -> Iterator["Vector"]:
         """About `count` consecutive parts."""
         if count <= 1 or not len(self):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rayrdd_dataframe import logic, queries, syntax
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import operators, selection
+from rayrdd_dataframe.analyzer.python_steps import are_in_python
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import (
     Context,
@@ -14,7 +15,7 @@ from rayrdd_dataframe.analyzer.resolver import (
     restricted,
 )
 from rayrdd_dataframe.errors import AnalysisException
-from rayrdd_dataframe.expressions import Expr, Literal, references_of
+from rayrdd_dataframe.expressions import Aggregate, Expr, Literal, references_of
 from rayrdd_dataframe.functions import options
 from rayrdd_dataframe.functions.casts import cast
 from rayrdd_dataframe.functions.coercion import unify
@@ -23,14 +24,21 @@ from rayrdd_dataframe.functions.registry import apply
 
 
 def pivoted(
-    items: Sequence[Selected], key: Expr, values: Sequence[tuple[Expr, str]]
-) -> list[Selected]:
-    """The aggregates `items`, once for each of the labelled `values` that `key` may have."""
+    relation: Relation,
+    groups: Sequence[Selected],
+    items: Sequence[Selected],
+    key: Expr,
+    values: Sequence[tuple[Expr, str]],
+) -> Relation:
+    """The `groups`, with the aggregates `items` once for each of the labelled `values` of `key`."""
+    constants = [_as_key(value, key) for value, _ in values]
     # Spark leaves a cell with no rows null, even a count, unless it holds text or the like.
     is_sparse = all(isinstance(one.expression.type, T.NumericType | T.BooleanType) for one in items)
+    if is_sparse:
+        relation, groups, items, key = _by_cell(relation, groups, items, key, constants)
     cells = []
-    for value, label in values:
-        is_value = logic.same(key, _as_key(value, key))
+    for constant, (_, label) in zip(constants, values):
+        is_value = logic.same(key, constant)
         rows = restricted(apply("count", Literal(1, T.IntegerType())), False, [is_value])
         for item in items:
             found = aggregates_in([item.expression])
@@ -42,7 +50,43 @@ def pivoted(
             cells.append(
                 Selected(cell, (label if len(items) == 1 else f"{label}_{item.names[0]}",))
             )
-    return cells
+    return _grouped(relation, groups, cells)
+
+
+def _by_cell(
+    relation: Relation,
+    groups: Sequence[Selected],
+    items: Sequence[Selected],
+    key: Expr,
+    constants: Sequence[Expr],
+) -> tuple[Relation, list[Selected], list[Selected], Expr]:
+    """The same pivot, of one row for each cell. A pivot tests each row once for each column."""
+    parts = (one for item in items for one in item.expression.walk())
+    aggregates = list(dict.fromkeys(one for one in parts if isinstance(one, Aggregate)))
+    if are_in_python(aggregates):  # Left as they are, to be refused.
+        return relation, [*groups], [*items], key
+    is_listed = logic.any_of(logic.same(key, constant) for constant in constants)
+    # A row whose key has no column must not fail the query.
+    safe = [
+        restricted(one, False, [is_listed] if any(part.can_fail for part in one.children) else [])
+        for one in aggregates
+    ]
+    keys = [*groups, Selected(key, ("key",))]
+    cells = _grouped(relation, keys, [Selected(one, ("cell",)) for one in safe])
+    *kept, key_field = cells.fields[: len(keys)]
+    moved: dict[Expr, Expr] = {one.expression: field.attribute for one, field in zip(groups, kept)}
+    for one, result in zip(aggregates, cells.attributes[len(keys) :]):
+        moved[one] = Aggregate("any_value", (result,), one.type, merge="any_value({0})")
+    return (
+        cells,
+        [Selected(field.attribute, (field.name,), field) for field in kept],
+        [item._replace(expression=item.expression.substitute(moved)) for item in items],
+        key_field.attribute,
+    )
+
+
+def _grouped(relation: Relation, keys: Sequence[Selected], items: Sequence[Selected]) -> Relation:
+    return operators.grouped(relation, [one.expression for one in keys], None, [*keys, *items])
 
 
 def pivot_clause(relation: Relation, clause: queries.Pivot, context: Context) -> Relation:
@@ -63,8 +107,7 @@ def pivot_clause(relation: Relation, clause: queries.Pivot, context: Context) ->
     for item in (item for item in items if not item.expression.has_aggregate):
         raise AnalysisException(f"A pivot takes aggregates, and {item.names[0]} is none.")
     keys = _others(relation, [key, *(item.expression for item in items)], context)
-    cells = pivoted(items, key, values)
-    return operators.grouped(relation, [one.expression for one in keys], None, keys + cells)
+    return pivoted(relation, keys, items, key, values)
 
 
 def unpivot(

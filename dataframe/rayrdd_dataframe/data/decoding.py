@@ -1,6 +1,5 @@
 """Arrow columns to the Python values that `collect` gives."""
 
-from collections import deque
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -17,18 +16,13 @@ from rayrdd_dataframe.data.layout import arrow_type
 from rayrdd_dataframe.data.localtime import process_is_in_utc
 from rayrdd_dataframe.data.nesting import split_lists
 from rayrdd_dataframe.errors import PySparkValueError, unsupported
-from rayrdd_dataframe.row import Row
+from rayrdd_dataframe.row import Row, named_rows
 
 
 def decode_rows(columns: Sequence[pa.Array], struct: T.StructType, length: int) -> list[Row]:
     """The rows whose fields are `columns`, by position."""
     values = [decode(c, field.dataType) for c, field in zip(columns, struct, strict=True)]
-    tuples = zip(*values) if values else repeat((), length)
-    rows: list[Any] = list(map(tuple.__new__, repeat(Row), tuples))
-    # One attribute dict serves all of the rows, which halves their time and memory.
-    attributes = {"__fields__": struct.fieldNames()}
-    deque(map(vars(Row)["__dict__"].__set__, rows, repeat(attributes)), maxlen=0)
-    return rows
+    return named_rows(struct.fieldNames(), zip(*values) if values else repeat((), length))
 
 
 def decode(column: pa.Array, data_type: T.DataType) -> list[Any]:

@@ -14,7 +14,8 @@ import numpy as np
 
 from rayrdd_dataframe.functions.hash_algorithms import Array, Murmur3
 
-_STEPS = 8192
+_LANES = 2048
+_STEPS = 16
 _UUID_WORDS = 16384
 _BITS = np.arange(64, dtype=np.uint64)
 _SCRAMBLING_SEED = 0x3C074A61
@@ -58,7 +59,7 @@ class Stream:
         return self._latest[1]
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=512)
 def stream(generator: Generator, seed: int) -> Stream:
     return Stream(generator, seed % 2**64)
 
@@ -71,24 +72,37 @@ def _scrambled(seed: int) -> np.uint64:
     return np.uint64(int(high[0]) << 32 | int(low[0]))
 
 
+def _steps(states: Array) -> Array:
+    """For each of these states, the `_STEPS` that follow it."""
+    following = np.empty((_STEPS, len(states)), np.uint64)
+    for step in following:
+        states = np.bitwise_xor(states, states << 21, out=step)
+        states ^= states >> 35
+        states ^= states << 4
+    return following.T
+
+
 @functools.cache
-def _from_single_bits() -> Array:
-    """For each bit, the states that follow the state in which it alone is set."""
-    states, state = np.empty((_STEPS, 64), np.uint64), 1 << _BITS
-    for step in range(_STEPS):
-        state ^= state << 21
-        state ^= state >> 35
-        state ^= state << 4
-        states[step] = state
-    return np.ascontiguousarray(states.T)
+def _lanes_of_bits() -> Array:
+    """For the state in which each bit alone is set: itself, and every `_STEPS`-th after it."""
+    lanes, leap = (1 << _BITS)[:, None], _steps(1 << _BITS)[:, -1]
+    while lanes.shape[1] < _LANES:
+        lanes, leap = np.hstack([lanes, _mapped(lanes, leap)]), _mapped(leap, leap)
+    return lanes
+
+
+def _mapped(states: Array, of_bits: Array) -> Array:
+    """Steps are linear, so what becomes of a state is the xor of what becomes of its set bits."""
+    mapped = np.zeros_like(states)
+    for bit, image in zip(_BITS, of_bits):
+        mapped ^= (states >> bit & 1) * image
+    return mapped
 
 
 def _xorshift(state: np.uint64) -> Array:
-    """The next states. A step is linear, so they are the xor of those that follow each set bit."""
-    table, states = _from_single_bits(), np.zeros(_STEPS, np.uint64)
-    for bit in np.flatnonzero(state >> _BITS & 1):
-        states ^= table[bit]
-    return states
+    """The next states, as short runs that are all stepped at once."""
+    starts = np.bitwise_xor.reduce(_lanes_of_bits()[np.flatnonzero(state >> _BITS & 1)])
+    return _steps(starts).ravel()
 
 
 def _uniform(state: np.uint64) -> tuple[Array, np.uint64]:

@@ -207,7 +207,9 @@ def _substring_index(value: Expr, delimiter: Expr, count: Expr) -> Expr:
     # Spark counts occurrences that overlap, which splitting would miss.
     cannot_overlap = "{1} <> '' AND NOT contains(substring({1}, 2), left({1}, 1))"
     arguments = [*texts(value, delimiter), ensure(count, INT)]
-    if isinstance(count, Literal) and count.value in (1, -1):
+    if isinstance(count, Literal) and count.value == 1:
+        joined = "left({0}, instr({0} || {1}, {1}) - 1)"
+    elif isinstance(count, Literal) and count.value == -1:
         joined = "if({0} IS NULL, NULL, split_part({0}, {1}, {2}))"
     return per_row(_up_to_delimiter, TEXT, *arguments, shortcut=(cannot_overlap, joined))
 

@@ -66,6 +66,9 @@ class Describer(Backend):
     def deal(self, fragment: Fragment) -> Exchanged:
         return self.exchange(fragment, self.slots, "in order")
 
+    def rotate(self, fragment: Fragment, buckets: int) -> Exchanged:
+        return self.exchange(fragment, buckets, "even")
+
     def python(self, step: Step, inputs: Sequence[Fragment], barrier: bool) -> Dataset:
         return ", ".join([self.run(one, ", to Python in the same task") for one in inputs])
 
@@ -89,8 +92,8 @@ class Describer(Backend):
     def coalesce(self, dataset: Dataset, width: int) -> Dataset:
         return dataset
 
-    def number(self, dataset: Dataset, columns: int) -> Dataset:
-        return dataset
+    def number(self, fragment: Fragment) -> Dataset:
+        return self.run(fragment)
 
 
 def tree(plan: Plan, *, sized: bool = False, brief: bool = False, origin: Origin = str) -> str:

@@ -10,8 +10,6 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.expressions import (
-    PARTITION_INDEX,
-    ROW_INDEX,
     Aggregate,
     Attribute,
     Expr,
@@ -54,6 +52,7 @@ from rayrdd_dataframe.sources import KernelSource
 
 # Beyond this, a hash table is mostly outside the processor's caches.
 _GROUPS_PER_TASK = 4_000_000
+_LARGE_BYTES = 16 << 20
 
 
 class Planner:
@@ -74,7 +73,8 @@ class Planner:
     def plan_first(self, plan: Plan, wanted: Sequence[Attribute], count: int) -> Fragment:
         """The last stage, with each of its partitions cut short after `count` rows."""
         fragment = self.plan(self._first_of(plan, count), wanted, False)
-        return replace(fragment, plan=Limit(fragment.plan, count), serial=True)
+        serial = fragment.serial or not _is_one_row(fragment.plan)
+        return replace(fragment, plan=Limit(fragment.plan, count), serial=serial)
 
     def _first_of(self, plan: Plan, count: int | None) -> Plan:
         plan = narrow(plan, count, self._constant)
@@ -139,7 +139,9 @@ class Planner:
                 # Where nobody sees them, other partitions would give the same rows for less.
                 if not shown:
                     return placed(child)
-                return self._repartition(plan, placed(child, kind == "coalesce"))
+                # Dealing takes one thread, so a large input is dealt from its own partitions.
+                is_large = kind == "even" and estimates.size(child) > _LARGE_BYTES
+                return self._repartition(plan, placed(child, is_large or kind == "coalesce"))
             case Numbered(child, partition, row):
                 return self._number(placed(child, shown=True), partition, row)
             case Broadcast(child):
@@ -254,8 +256,7 @@ class Planner:
         return self._exchanges.feed(dataset, plan, sum(one.width for one in inputs), "union")
 
     def _number(self, child: Fragment, partition: Attribute, row: Attribute) -> Fragment:
-        rows = self._backend.run(replace(child, serial=True))
-        dataset = self._backend.number(rows, len(child.plan.output))
+        dataset = self._backend.number(replace(child, serial=True))
         fed = self._exchanges.feed(
             dataset, Numbered(child.plan, partition, row), child.width, "numbered rows"
         )
@@ -278,13 +279,18 @@ class Planner:
         if count == 1:
             return exchanges.gather(child)
         if plan.kind == "even":
-            partition, row = PARTITION_INDEX.renewed(), ROW_INDEX.renewed()
-            child, keys = self._number(child, partition, row), [partition, row]
-        total = f"coalesce({logic.placeholders(len(keys), ' + ')}, 0)"
-        bucket = call(
-            "bucket", f"(({total} % {count} + {count}) % {count})::INTEGER", T.IntegerType(), *keys
-        )
+            dealt = self._backend.rotate(replace(child, serial=True), count)
+            return exchanges.read(dealt, each_bucket(count))
+        template = f"((coalesce({{0}}, 0) % {count} + {count}) % {count})::INTEGER"
+        bucket = call("bucket", template, T.IntegerType(), *keys)
         return exchanges.read(exchanges.write(child, bucket, count, plan.kind), each_bucket(count))
+
+
+def _is_one_row(plan: Plan) -> bool:
+    """Whether it is an aggregate of everything, which has no order for threads to disturb."""
+    while isinstance(plan, Project | Filter):
+        plan = plan.child
+    return isinstance(plan, GroupBy) and not plan.keys
 
 
 def _above(plan: Unary, child: Fragment) -> Fragment:

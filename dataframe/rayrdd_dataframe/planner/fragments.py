@@ -133,6 +133,10 @@ class Backend(ABC):
         """Compute a fragment of one task, and store its rows in buckets that follow their order."""
 
     @abstractmethod
+    def rotate(self, fragment: Fragment, buckets: int) -> Exchanged:
+        """Compute the fragment, and store row `r` of partition `p` in bucket `p + r`, wrapping."""
+
+    @abstractmethod
     def python(self, step: Step, inputs: Sequence[Fragment], barrier: bool) -> Dataset:
         """What `step` makes of the inputs, which are equally wide, in their own tasks."""
 
@@ -161,5 +165,5 @@ class Backend(ABC):
     def coalesce(self, dataset: Dataset, width: int) -> Dataset: ...
 
     @abstractmethod
-    def number(self, dataset: Dataset, columns: int) -> Dataset:
+    def number(self, fragment: Fragment) -> Dataset:
         """Each row with its partition's index and its position there, as two more columns."""

@@ -26,6 +26,7 @@ from rayrdd.core.lowering.operations import (
     settled,
     spread,
 )
+from rayrdd.core.lowering.rows import Rows
 from rayrdd.core.lowering.source import Sources, variables_of
 from rayrdd_storage.vectors import (
     Array,
@@ -320,6 +321,8 @@ class _Frame:
         return self._call(vars(kind)[name], owner, *arguments)
 
     def _attribute(self, owner: Any, name: str) -> Any:
+        if type(owner) is Rows:
+            return owner.attribute(name)
         if not (type(owner) is ModuleType or owner is str or type(owner) is Broadcast):
             raise NotLowered
         return self._variable(getattr(owner, name))

@@ -51,7 +51,7 @@ class Lowering:
                     pass
         except Exception:
             pass  # Whatever it was, the functions themselves will meet it or settle it.
-        if len(best[0]):
+        if not best[1] or len(best[0]):
             self._worth_trying = best[1]
         return best
 

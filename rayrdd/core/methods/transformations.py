@@ -120,7 +120,7 @@ class Transformations(Base[T_co]):
         wanted = checked_partitions(numPartitions)
         if not shuffle:
             return self._made_by(Coalesced(self._dataset, wanted))
-        dealt = self._shuffle(Kind.INDEXED_PARTITION, partial(partitions.deal, wanted), wanted)
+        dealt = self._shuffle(Kind.INDEXED_OPERATOR, partial(partitions.deal, wanted), wanted)
         return self._made_by(Aligned("ShuffledRDD", partitions.concatenate, [dealt]))
 
     def _union(self, others: Sequence["RDD[Any]"]) -> "RDD[Any]":

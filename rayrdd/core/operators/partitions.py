@@ -9,7 +9,7 @@ from rayrdd.engine.lineage import Opener
 from rayrdd.engine.task import workspace
 from rayrdd.errors import PySparkValueError
 from rayrdd_storage import codec
-from rayrdd_storage.batches import BATCH_ROWS, Batched, Columnar, batches, batches_of
+from rayrdd_storage.batches import BATCH_ROWS, Batched, Columnar, batches, batches_of, rebatched
 from rayrdd_storage.spill import SpillFile, Spool
 
 
@@ -74,10 +74,14 @@ def number(
 def deal(outputs: int, index: int, records: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
     """The map side of `repartition`: round robin, each partition starting with another output."""
     turn = index
-    for batch in batches(records, max(BATCH_ROWS, 256 * outputs)):
+    for batch in rebatched(records, max(BATCH_ROWS, 256 * outputs)):
         for offset in range(min(outputs, len(batch))):
-            hand = batch[offset::outputs]
-            yield (turn + offset) % outputs, codec.encode(hand, len(hand))
+            hand = (
+                batch[offset::outputs]
+                if isinstance(batch, list)
+                else batch.strided(offset, outputs)
+            )
+            yield (turn + offset) % outputs, codec.to_chunk(hand)
         turn += len(batch)
 
 

@@ -6,11 +6,12 @@ from functools import cached_property, partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from rayrdd.core.operators.steps import Kind
 from rayrdd.core.rdd import RDD
 from rayrdd.errors import PySparkValueError
 from rayrdd.sql.column import invoke, lit
 from rayrdd.sql.frame.base import Base
-from rayrdd_dataframe import types as T
+from rayrdd.sql.records import to_records
 from rayrdd_dataframe.analyzer import operators
 from rayrdd_dataframe.analyzer.resolver import Selected
 from rayrdd_dataframe.data import interop
@@ -95,7 +96,7 @@ class Actions(Base):
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """The rows in order, with one partition at a time on the driver."""
-        return iter(_rows(self.schema, self._batches().toLocalIterator(prefetchPartitions)))
+        return iter(to_records(self.schema, self._batches().toLocalIterator(prefetchPartitions)))
 
     def toJSON(self, use_unicode: bool = True) -> RDD[Any]:
         """Each row as a JSON object, in an RDD of strings, or of UTF-8 without `use_unicode`."""
@@ -122,7 +123,7 @@ class Actions(Base):
         batches = self._session._executor.batches(
             relation.plan, relation.attributes, repeatable=True
         )
-        return batches.mapPartitions(partial(_rows, self.schema))
+        return batches._then(Kind.OPERATOR, partial(to_records, self.schema))
 
     def foreach(self, f: Callable[[Row], object]) -> None:
         self.rdd.foreach(f)
@@ -164,8 +165,3 @@ class Actions(Base):
 
     def _batches(self) -> RDD[Any]:
         return self._session._executor.batches(self._relation.plan, self._relation.attributes)
-
-
-def _rows(schema: T.StructType, batches: Iterable[Any]) -> Iterator[Row]:
-    for batch in batches:
-        yield from to_rows(batch if schema.fields else batch.select([]), schema)

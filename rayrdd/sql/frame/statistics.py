@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
@@ -47,8 +48,8 @@ class Statistics(Base):
             cells.append(lit(name))
             cells += [_statistic(name, column, one.type, points) for column, one in columns]
         # The count makes one row even where there is no column to summarize.
-        totals = self._frame.agg(*(cell.cast("string") for cell in cells), invoke("count", lit(1)))
-        rows = invoke("stack", lit(len(names)), *(totals[at] for at in range(len(cells))))
+        totals, texts = _as_texts(self._frame.agg(*cells, invoke("count", lit(1))))
+        rows = invoke("stack", lit(len(names)), *texts[:-1])
         table = totals.select(rows).toDF("summary", *(one.name for _, one in columns))._relation
         return self._with(
             table.then(table.plan, [one.changed(nullable=True) for one in table.fields])
@@ -98,9 +99,7 @@ class Statistics(Base):
         pairs = self._frame.select(
             down.alias("down"), invoke("replace", across, lit("`"), lit("")).alias("across")
         )
-        # Counting first leaves the pivot, which tests each row once for each column, few rows.
-        counts = pairs.groupBy("down", "across").count()
-        table = counts.groupBy("down").pivot("across").agg(invoke("sum", "count"))
+        table = pairs.groupBy("down").pivot("across").count()
         cells = [invoke("coalesce", table[at], lit(0)) for at in range(1, len(table.columns))]
         return table.select(table[0], *cells).toDF(f"{col1}_{col2}", *table.columns[1:])
 
@@ -187,6 +186,22 @@ class DataFrameStatFunctions:
 
 def _listed(names: Sequence[Any]) -> Sequence[str]:
     return names[0] if len(names) == 1 and isinstance(names[0], list) else names
+
+
+def _as_texts(row: "DataFrame") -> tuple["DataFrame", list[Column]]:
+    """A frame of the same one row, and each of its values there as text.
+
+    Planning a cast takes milliseconds, so the values of one type share one, in an array.
+    """
+    places: dict[T.DataType, list[int]] = {}
+    for at, field in enumerate(row.schema):
+        places.setdefault(field.dataType, []).append(at)
+    arrays = (invoke("array", *(row[at] for at in some)) for some in places.values())
+    joined = invoke("concat", *(one.cast("array<string>") for one in arrays))
+    # From a generator, which the optimizer does not copy to each place that reads it.
+    texts = row.select(invoke("explode", invoke("array", joined)))
+    index_of = {at: index for index, at in enumerate(chain.from_iterable(places.values()))}
+    return texts, [invoke("get", texts[0], lit(index_of[at])) for at in sorted(index_of)]
 
 
 def _statistic(name: str, column: Column, kind: T.DataType, points: Mapping[str, float]) -> Column:
