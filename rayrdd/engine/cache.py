@@ -115,12 +115,14 @@ class Cache:
 
     def _evict(self, node: Node, protected: Collection[int], environment: Environment) -> None:
         excess = self._registry.cached_bytes[node.id].total() - node.cache_memory
-        for copy in list(self._registry.in_cache[node.id]) if excess > 0 else ():
+        victims = []
+        for copy in self._registry.in_cache[node.id]:
             if excess <= 0:
                 break
-            if copy.owner in protected:
-                continue
-            excess -= copy.output.size
+            if copy.owner not in protected:
+                victims.append(copy)
+                excess -= copy.output.size
+        for copy in victims:
             dataset = self._registry.vertex(copy.owner)
             if isinstance(dataset, Dataset) and dataset.storage and dataset.storage.disk:
                 self._registry.discharge(copy)

@@ -67,7 +67,7 @@ class Dispatcher:
 
     def enqueue(self, run: Run, partition: int) -> None:
         preferred = None
-        if len(self._nodes.workers) > 1 and not run.stage.barrier:
+        if run.traits.meets_cache and len(self._nodes.workers) > 1 and not run.stage.barrier:
             preferred = self._plan(run, partition, None).preferred_node()
         run.enqueue(partition, preferred)
         self._ready[run] = None
@@ -101,12 +101,12 @@ class Dispatcher:
         if attempt in self.in_flight:
             self.in_flight.remove(attempt)
             attempt.node.busy -= attempt.slots
-        attempt.run.attempts.discard(attempt)
+        attempt.run.disown(attempt)
         self._doomed.pop(attempt, None)
 
     def abandon(self, attempt: Attempt) -> None:
         """Disown an attempt. It keeps its slots until it has ended."""
-        attempt.run.attempts.discard(attempt)
+        attempt.run.disown(attempt)
         if attempt.slots:  # The first of a bundle stands for all of it.
             self._doomed[attempt] = time.monotonic() + _GRACE_SECONDS
 
@@ -192,11 +192,11 @@ class Dispatcher:
             stored = plan.reads_stored_blocks
             attempt = Attempt(run, partition, spec.info, node, slots, launched, plan.cached, stored)
             attempts.append(attempt)
+            run.own(attempt)
             run.launches[partition] += 1
             node.busy += slots
             for copy in plan.cache_hits:
                 self._registry.touch(copy)
-        run.attempts.update(attempts)
         self.in_flight.update(attempts)
         launched.when_done(partial(self._done, attempts))
 

@@ -129,16 +129,6 @@ class Stage(Vertex):
     def parents(self) -> Sequence[Vertex]:
         return (self.dataset,)
 
-    def takes_node(self) -> bool:
-        return any(recipe.takes_node for recipe in self._recipes())
-
-    def is_brief(self) -> bool:
-        return any(recipe.is_brief for recipe in self._recipes())
-
-    def _recipes(self) -> Iterator[Recipe]:
-        own = ancestry([self.dataset], skip=lambda vertex: not isinstance(vertex, Dataset))
-        return (one.recipe for one in own if isinstance(one, Dataset))
-
 
 def ancestry(
     vertices: Iterable[Vertex], skip: Callable[[Vertex], bool] = lambda _: False

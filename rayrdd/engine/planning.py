@@ -1,11 +1,12 @@
 """From a partition and the registry's state to the steps of one task."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rayrdd.engine.blocks import Block
 from rayrdd.engine.closure import Closure
-from rayrdd.engine.lineage import Dataset, Fetch, Read, Stage
+from rayrdd.engine.lineage import Dataset, Fetch, Read, Stage, Vertex, ancestry
 from rayrdd.engine.messages import Compute, Keep, Load
 from rayrdd.engine.registry import Copy, Registry
 
@@ -22,7 +23,7 @@ class Plan:
     #: The cached datasets that the task reads or fills, by id.
     cached: dict[int, Dataset] = field(default_factory=dict)
     cache_hits: list[Copy] = field(default_factory=list)
-    bytes_by_node: Counter[str] = field(default_factory=Counter)
+    bytes_by_node: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
     @property
     def reads_stored_blocks(self) -> bool:
@@ -35,6 +36,29 @@ class Plan:
     def shared_values(self) -> dict[int, list[Block]]:
         values = (value for operator in self.operators for value in operator.shared)
         return {value.id: contents.blocks for value in values if (contents := value.contents)}
+
+
+class Traits(NamedTuple):
+    """What holds for all the tasks of a stage. `Recipe` explains the first two."""
+
+    takes_node: bool
+    is_brief: bool
+    meets_cache: bool
+
+
+def traits_of(stage: Stage, registry: Registry) -> Traits:
+    """Like a task, this looks no further back than a shuffle or a complete cache."""
+
+    def is_stored(vertex: Vertex) -> bool:
+        return not isinstance(vertex, Dataset) or registry.is_cached(vertex)
+
+    computed = [one for one in ancestry([stage.dataset], is_stored) if isinstance(one, Dataset)]
+    met = [stage.dataset, *(parent for one in computed for parent in one.parents)]
+    return Traits(
+        any(one.recipe.takes_node for one in computed),
+        any(one.recipe.is_brief for one in computed),
+        any(isinstance(one, Dataset) and (one.storage or registry.vertex(one.id)) for one in met),
+    )
 
 
 def plan_task(dataset: Dataset, partition: int, registry: Registry, node: str | None) -> Plan:
@@ -85,9 +109,7 @@ def _fetch(fetch: Fetch, registry: Registry, plan: Plan) -> Load:
     if not registry.is_complete(fetch.stage):
         plan.missing[fetch.stage] = None
         return load
-    copies = registry.entry(fetch.stage).copies
-    for partition in fetch.partitions:
-        copy = copies[partition][0]
+    for copy in registry.map_outputs(fetch):
         for block in copy.output.blocks.get(fetch.reducer, ()):
             load.blocks.append(block)
             load.copies.append(copy.serial)

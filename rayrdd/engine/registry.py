@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from rayrdd.engine import blocks
-from rayrdd.engine.lineage import Dataset, Stage, Vertex, ancestry
+from rayrdd.engine.lineage import Dataset, Fetch, Stage, Vertex, ancestry
 from rayrdd.engine.messages import Output, PartitionKey
 
 
@@ -28,7 +28,7 @@ class Copy:
 
 @dataclass(eq=False)
 class Entry:
-    """What is known of one stage or cached dataset. All but `copies` outlives a loss."""
+    """What is known of one stage or cached dataset. All but its copies outlives a loss."""
 
     vertex: "weakref.ref[Vertex]"
     copies: dict[int, list[Copy]] = field(default_factory=dict)
@@ -36,6 +36,8 @@ class Entry:
     sizes: dict[int, int] = field(default_factory=dict)
     #: The partitions whose accumulator updates have been applied.
     counted: set[int] = field(default_factory=set)
+    #: For each reducer, the copies that hold something for it, in order. Made when first needed.
+    by_reducer: dict[int, list[Copy]] | None = None
 
 
 class Registry:
@@ -79,9 +81,25 @@ class Registry:
         entry = self._entries.get(dataset.id)
         return entry is not None and len(entry.copies) == dataset.num_partitions
 
+    def map_outputs(self, fetch: Fetch) -> list[Copy]:
+        """The outputs of a complete stage that may hold a part of `fetch`, in order."""
+        entry = self.entry(fetch.stage)
+        if len(fetch.partitions) <= 1:
+            return [entry.copies[partition][0] for partition in fetch.partitions]
+        # Were every reducer to look at every map, a sparse shuffle would take quadratic time.
+        if entry.by_reducer is None:
+            entry.by_reducer = defaultdict(list)
+            for _, (copy, *_) in sorted(entry.copies.items()):
+                for reducer in copy.output.blocks:
+                    entry.by_reducer[reducer].append(copy)
+        holders = entry.by_reducer.get(fetch.reducer, ())
+        return [copy for copy in holders if copy.partition in fetch.partitions]
+
     def add(self, vertex: Vertex, partition: int, node: str, output: Output) -> Copy:
         copy = Copy(vertex.id, partition, node, output)
-        self.entry(vertex).copies.setdefault(partition, []).append(copy)
+        entry = self.entry(vertex)
+        entry.copies.setdefault(partition, []).append(copy)
+        entry.by_reducer = None
         self._by_serial[copy.serial] = copy
         self.lost.discard((vertex.id, partition))
         return copy
@@ -125,10 +143,11 @@ class Registry:
         if (copy := self._by_serial.pop(serial, None)) is None:
             return
         self.discharge(copy)
-        copies = self._entries[copy.owner].copies
-        copies[copy.partition].remove(copy)
-        if not copies[copy.partition]:
-            del copies[copy.partition]
+        entry = self._entries[copy.owner]
+        entry.by_reducer = None
+        entry.copies[copy.partition].remove(copy)
+        if not entry.copies[copy.partition]:
+            del entry.copies[copy.partition]
         if copy.output.on_disk and delete_files:
             blocks.delete_files(copy.blocks)
 

@@ -13,11 +13,13 @@ from rayrdd.engine.launcher import Launched
 from rayrdd.engine.lineage import Dataset, Stage
 from rayrdd.engine.messages import TaskInfo
 from rayrdd.engine.nodes import Node
+from rayrdd.engine.planning import Traits
 from rayrdd.engine.settings import Settings
 
 _MIN_STRAGGLER_SECONDS = 0.1
 _MANY_TASKS = 32
 _MAX_BUNDLE = 64
+_MEDIAN_SAMPLE = 1000
 
 
 @dataclass(eq=False)
@@ -40,8 +42,11 @@ class Attempt:
 class Run:
     """Each unfinished partition is queued, waiting for a map stage, or in flight."""
 
-    def __init__(self, stage: Stage, submitter: Submitter, slots: int, job: Job | None) -> None:
+    def __init__(
+        self, stage: Stage, traits: Traits, submitter: Submitter, slots: int, job: Job | None
+    ) -> None:
         self.stage = stage
+        self.traits = traits
         self.submitter = submitter
         #: The job that takes the results, unless this is a map stage.
         self.job = job
@@ -51,10 +56,10 @@ class Run:
         self.thrift = 1
         self.may_bundle = True
         self.has_started = False
-        self._is_brief = stage.is_brief()
         self.unfinished: set[int] = set()
         self.waiting: dict[Stage, list[int]] = defaultdict(list)
         self.attempts: set[Attempt] = set()
+        self._attempts_at: dict[int, list[Attempt]] = {}
         self.launches: Counter[int] = Counter()
         self.failures: Counter[int] = Counter()
         self.losses: Counter[int] = Counter()
@@ -97,7 +102,7 @@ class Run:
     def bundle_size(self, slots: int) -> int:
         """How many tasks to send at once: several only if many tiny ones have yet to run."""
         recent = self.durations[-_MAX_BUNDLE:]
-        if not recent and self.may_bundle and self._is_brief:
+        if not recent and self.may_bundle and self.traits.is_brief:
             return max(1, min(len(self.unfinished) // slots, _MAX_BUNDLE))
         if not recent or not self.may_bundle or self.stage.dataset.num_partitions < _MANY_TASKS:
             return 1
@@ -107,8 +112,19 @@ class Run:
     def clear_queue(self) -> None:
         self._queues.clear()
 
+    def own(self, attempt: Attempt) -> None:
+        self.attempts.add(attempt)
+        self._attempts_at.setdefault(attempt.partition, []).append(attempt)
+
+    def disown(self, attempt: Attempt) -> None:
+        if attempt in self.attempts:
+            self.attempts.remove(attempt)
+            self._attempts_at[attempt.partition].remove(attempt)
+            if not self._attempts_at[attempt.partition]:
+                del self._attempts_at[attempt.partition]
+
     def attempts_at(self, partition: int) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.partition == partition]
+        return list(self._attempts_at.get(partition, ()))
 
     def stragglers(self, settings: Settings) -> Iterator[Attempt]:
         """The lone attempts that have taken far longer than their finished siblings."""
@@ -116,7 +132,7 @@ class Run:
         needed = max(int(settings.speculation_quantile * (done + len(self.unfinished))), 1)
         if self.stage.barrier or done < needed:
             return
-        usual = statistics.median(self.durations)
+        usual = statistics.median(self.durations[:: done // _MEDIAN_SAMPLE + 1])
         limit = max(usual * settings.speculation_multiplier, _MIN_STRAGGLER_SECONDS)
         for attempt in list(self.attempts):
             is_alone = len(self.attempts_at(attempt.partition)) == 1

@@ -27,7 +27,7 @@ from rayrdd.engine.ledger import Ledger
 from rayrdd.engine.lineage import Stage, Vertex, ancestry
 from rayrdd.engine.messages import Cause, Failure, Report
 from rayrdd.engine.nodes import Nodes
-from rayrdd.engine.planning import Plan
+from rayrdd.engine.planning import Plan, traits_of
 from rayrdd.engine.registry import Registry
 from rayrdd.engine.reporter import Reporter
 from rayrdd.engine.run import Attempt, Run
@@ -206,8 +206,9 @@ class Scheduler:
         self._watch_nodes()
 
     def _new_run(self, stage: Stage, submitter: Submitter, job: Job | None) -> Run:
-        slots = self.nodes.widest if stage.takes_node() else 0
-        return Run(stage, submitter, max(slots, self.settings.task_cpus), job)
+        traits = traits_of(stage, self.registry)
+        slots = self.nodes.widest if traits.takes_node else 0
+        return Run(stage, traits, submitter, max(slots, self.settings.task_cpus), job)
 
     def _request(self, job: Job, partitions: list[int]) -> None:
         if job in self._jobs:

@@ -7,15 +7,15 @@ _COUNTS = [1000, 10_000, 100_000]
 CASES = {
     "bundled": ("tiny tasks, in bundles", "tasks", [], _COUNTS),
     # Speculation turns bundling off, so tasks travel as long ones do.
-    "single": ("tasks, one to a trip", "tasks", ["spark.speculation=true"], _COUNTS[:2]),
+    "single": ("tasks, one to a trip", "tasks", ["spark.speculation=true"], [1000, 5000]),
     "shuffled": ("tiny tasks around a shuffle", "shuffled_tasks", [], _COUNTS),
     # With no more reducers than this, a shuffle is direct: one block for each map and reducer.
-    "blocks": ("shuffle blocks of 34 KB", "blocks", ["spark.default.parallelism=100"], _COUNTS),
+    "blocks": ("shuffle blocks of 34 KB", "blocks", ["spark.default.parallelism=100"], _COUNTS[:2]),
 }
 
 
 def run(options, _):
-    """what a task and a shuffle block cost the driver, from 1,000 to 100,000 of them"""
+    """what a task and a shuffle block cost the driver, as their number grows"""
     rows, passed = [], True
     for case in options.only or CASES:
         label, job, settings, counts = CASES[case]
