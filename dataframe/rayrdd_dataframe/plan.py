@@ -208,10 +208,13 @@ class Numbered(Unary):
 
     partition: Attribute
     row: Attribute
+    #: More columns, each with a seed: what `rand` gives for it. The kernel would ask for fewer
+    #: rows at a time, which takes several times as long.
+    draws: tuple[tuple[Attribute, int], ...] = ()
 
     @property
     def added(self) -> tuple[Attribute, ...]:
-        return self.partition, self.row
+        return self.partition, self.row, *(column for column, _ in self.draws)
 
 
 class Broadcast(Unary):

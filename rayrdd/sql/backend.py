@@ -21,6 +21,7 @@ from rayrdd.ui.records import QueryRecord
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import Attribute
+from rayrdd_dataframe.functions import random_streams
 from rayrdd_dataframe.kernel.connection import run_here, schema_of
 from rayrdd_dataframe.kernel.statements import Rendered, renumbered
 from rayrdd_dataframe.plan import Plan, Project, Scan
@@ -263,8 +264,9 @@ class RddBackend(Backend):
     def coalesce(self, dataset: RDD[Any], width: int) -> RDD[Any]:
         return dataset.coalesce(width)
 
-    def number(self, fragment: Fragment) -> RDD[Any]:
-        numbering = partial(tasks.number_rows, len(fragment.plan.output))
+    def number(self, fragment: Fragment, seeds: Sequence[int]) -> RDD[Any]:
+        streams = [partial(random_streams.stream, random_streams.UNIFORM, seed) for seed in seeds]
+        numbering = partial(tasks.number_rows, len(fragment.plan.output), streams)
         return self._for_python(fragment, may_bundle=True).mapPartitionsWithIndex(numbering)
 
 

@@ -3,7 +3,7 @@
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from rayrdd_dataframe.kernel.statements import Statement
 from rayrdd_dataframe.planner.fragments import Step
 from rayrdd_storage import damage
 from rayrdd_storage.codec import Encoded
+from rayrdd_storage.vectors import to_arrow
 
 # An operator's allowance is a fifth of a core's memory, and the kernel is the task's only big one.
 _ALLOWANCES_FOR_KERNEL = 4
@@ -135,12 +136,15 @@ def read_nothing(*_: object) -> Iterator[Any]:
     return iter(())
 
 
-def number_rows(width: int, index: int, batches: Iterable[Any]) -> Iterator[Any]:
-    """`width` is the number of real columns, which may be none."""
+def number_rows(
+    width: int, streams: Sequence[Callable[[int], Any]], index: int, batches: Iterable[Any]
+) -> Iterator[Any]:
+    """`width` is the number of real columns, which may be none. `streams` give random draws."""
     start = 0
-    for batch in batches:
+    for batch in filter(len, batches):
         stop = start + batch.num_rows
         places = np.full(batch.num_rows, index, np.int32), np.arange(start, stop, dtype=np.int64)
-        columns = [*batch.columns[:width], *places]
+        draws = [stream(index).between(start, stop) for stream in streams]
+        columns = [*batch.columns[:width], *map(to_arrow, [*places, *draws])]
         yield pa.record_batch(columns, names=[f"c{at}" for at in range(len(columns))])
         start = stop

@@ -2,7 +2,7 @@
 
 import duckdb
 
-_MEASURES = [f"m{at}" for at in range(16)]
+_MEASURES = [f"m{at}" for at in range(12)]
 _WORDS = _TEXTS = 5000
 
 
@@ -27,7 +27,6 @@ def _events(rows):
             getvariable('texts')[1 + {_draw(_TEXTS, "text")}] || ' #' || i AS note,
             ['tag-' || (hash(hash(i, n)) % {_WORDS}) FOR n IN range({_draw(5, "tags")})] AS tags,
             {{'city': 'city-' || {_draw(3000, "city")}, 'floor': {_draw(40, "floor")}}} AS place,
-            MAP {{'clicks': {_draw(50, "clicks")}, 'views': {_draw(900, "views")}}} AS counts,
             {", ".join(measures)}
         FROM range({rows}) AS numbers(i)
     """

@@ -8,6 +8,7 @@ import csv
 import gc
 import re
 import sys
+import warnings
 from collections import Counter, namedtuple
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +16,12 @@ from operator import add
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark.sql import SparkSession, Window
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from serving import serve
 
+warnings.simplefilter("ignore", FutureWarning)
 master, folder, *sizes = sys.argv[1:]
 settings = {
     "spark.log.level": "ERROR",
@@ -48,7 +50,7 @@ def cached_events(data):
 
 
 def local_frame(data):
-    return pq.read_table(f"{data}/events", columns=["id", "kind", "cents"]).to_pandas()
+    return pq.read_table(f"{data}/events", columns=["kind", "cents"]).to_pandas()
 
 
 def local_rows(data):
@@ -89,13 +91,13 @@ def totals(frame, *columns):
 
 @job("`collect`")
 def collect(events):
-    rows = events.select("id", "account", "cents").collect()
-    return lambda: [len(rows), sum(row[2] for row in rows), min(rows)]
+    rows = events.select("account", "cents").collect()
+    return lambda: [len(rows), rows[:: len(rows) // 50]]
 
 
 @job("`toLocalIterator`")
 def to_local_iterator(events):
-    return sum(row.cents for row in events.select("id", "cents").toLocalIterator())
+    return sum(row.cents for row in events.select("cents").toLocalIterator())
 
 
 @job("`toPandas`")
@@ -112,7 +114,7 @@ def to_arrow(events):
 
 @job("`createDataFrame` of a list", local_rows)
 def from_list(rows):
-    frame = spark.createDataFrame(rows, "id long, kind string, cents long")
+    frame = spark.createDataFrame(rows, "kind string, cents long")
     return ordered(frame.groupBy("kind").sum())
 
 
@@ -134,12 +136,6 @@ def rdd_to_frame(lines):
 
 
 # DataFrames.
-
-
-@job("Window: top two of many keys")
-def window_rank(events):
-    place = F.row_number().over(Window.partitionBy("account").orderBy(F.desc("cents"), "id"))
-    return totals(events.withColumn("n", place).where("n <= 2"), "id")
 
 
 @job("`pivot`")
@@ -218,7 +214,7 @@ def sort(events):
 
 @job("Write Parquet, wide rows")
 def write_wide(events):
-    events.drop("note", "tags", "place", "counts").write.parquet(OUTPUT)
+    events.drop("note", "tags", "place").write.parquet(OUTPUT)
     return {"written": "parquet"}
 
 
@@ -253,13 +249,6 @@ query(
     """SELECT upper(substring_index(note, ' ', 1)), max(length(note)), count_if(note RLIKE 'a.f ')
     FROM events WHERE note NOT LIKE '%abc%' GROUP BY 1""",
 )
-query(
-    "nested_values",
-    "SQL on nested values",
-    """SELECT place.city, sum(counts['views']), size(collect_set(place.floor)),
-        sum(size(filter(tags, tag -> tag LIKE '%7')))
-    FROM events GROUP BY 1""",
-)
 
 
 # RDDs.
@@ -271,7 +260,7 @@ def fields(lines):
 
 @job("RDD `parallelize`", local_rows)
 def parallelize(rows):
-    return sc.parallelize(rows).map(lambda row: row[2]).sum()
+    return sc.parallelize(rows).map(lambda row: row[1]).sum()
 
 
 @job("RDD `collect`", sales)

@@ -11,8 +11,9 @@ from harness import Program, pyspark_command, rayrdd_command
 
 SIZES = [100, 1_000_000, 10_000_000]
 _PROGRAM = "width_jobs.py"
-# A job is run again only until it has had this long, by when warming up is a small part of it.
-_ENOUGH_SECONDS = 2.0
+# Warming up is a small part of a longer run, which is therefore not repeated.
+_WORTH_REPEATING = 2.0
+_ENOUGH_REPEATED_SECONDS = 0.25
 # Long runs are timed and watched at once, and a look at the memory takes time from them.
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LEAST_RATIO = 2
@@ -25,7 +26,7 @@ _READERS = {
 
 
 def run(options, folder):
-    """36 features at 100 rows, a million and ten million, beside PySpark"""
+    """34 kinds of job at 100 rows, a million and ten million, beside PySpark"""
     sizes = sorted(options.rows)
     for rows in sizes:
         width_data.generate(folder / str(rows), rows, options.seed)
@@ -53,7 +54,9 @@ def _best(program, output, repeats):
     answer = _digest(output, **first["answer"]) if output.exists() else first["answer"]
     times = [first["seconds"]]
     shutil.rmtree(output, ignore_errors=True)
-    while len(times) <= repeats and sum(times) < _ENOUGH_SECONDS:
+    for _ in range(repeats if times[0] < _WORTH_REPEATING else 0):
+        if sum(times[1:]) >= _ENOUGH_REPEATED_SECONDS:
+            break
         times.append(program.ask("run")["seconds"])
         shutil.rmtree(output, ignore_errors=True)
     return {"seconds": min(times), "answer": answer, "peak": peak}

@@ -130,3 +130,19 @@ def test_a_pivot_does_not_evaluate_the_rows_that_have_no_column(spark):
     frame = spark.createDataFrame(facts, "who string, fact string, value string")
     ages = frame.groupBy("who").pivot("fact", ["age"]).agg(F.sum(F.col("value").cast("int")))
     assert ages.sort(frame.who).collect() == [("a", 33), ("b", None)]
+
+
+@pytest.mark.parametrize("omits", [True, False])
+def test_nested_values_are_written_as_to_json_gives_them(spark, tmp_path, omits):
+    frame = spark.range(0, 5000, 1, 1).selectExpr(
+        "if(id % 7 = 0, null, slice(array('a', null, 'é'), 1, id % 4)) words",
+        "if(id % 5 = 0, null, named_struct('n', nullif(id % 3, 0), 'in', struct('\"'))) box",
+        "array(named_struct('x', id / 8, 'm', map('k', id)), null) boxes",
+        "array(array(id % 2 = 0), array()) flags",
+        "array_repeat(1, 0) empty",
+    )
+    for name, some in (("all", frame), ("few", frame.drop("boxes").limit(40))):
+        some.write.json(tmp_path / name, ignoreNullFields=omits)
+        expected = some.select(F.to_json(F.struct("*"), {"ignoreNullFields": omits})).collect()
+        written = next((tmp_path / name).glob("part-*")).read_text()
+        assert written.splitlines() == [text for (text,) in expected]

@@ -29,6 +29,7 @@ from rayrdd_dataframe.expressions import (
     references_of,
 )
 from rayrdd_dataframe.functions.collections import make_array
+from rayrdd_dataframe.functions.draws import uniform_draws
 from rayrdd_dataframe.functions.generators import Generator, misplaced_generator
 from rayrdd_dataframe.functions.time_windows import TimeWindow
 from rayrdd_dataframe.plan import (
@@ -270,8 +271,11 @@ def _ordered_like(source: Plan, joined: Plan) -> Plan:
 def _number(plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
     if all(one.references.isdisjoint(_PLACES) for one in expressions):
         return plan, list(expressions)
-    plan = Numbered(plan, PARTITION_INDEX.renewed(), ROW_INDEX.renewed())
-    bound = {PARTITION_INDEX: plan.partition, ROW_INDEX: plan.row}
+    seeds = {draw: seed for one in expressions for draw, seed in uniform_draws(one)}
+    bound: dict[Expr, Attribute] = {draw: named(draw, "rand")[0] for draw in seeds}
+    draws = tuple(zip(bound.values(), seeds.values()))
+    plan = Numbered(plan, PARTITION_INDEX.renewed(), ROW_INDEX.renewed(), draws)
+    bound |= {PARTITION_INDEX: plan.partition, ROW_INDEX: plan.row}
     return plan, [expression.substitute(bound) for expression in expressions]
 
 

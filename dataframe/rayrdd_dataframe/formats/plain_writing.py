@@ -4,6 +4,7 @@ That takes a fraction of the time of one statement for the whole record. A colum
 spell as Spark does is left to the record's writer, so the two give the same text.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data import json_text
+from rayrdd_dataframe.data.nesting import split_lists
 from rayrdd_dataframe.formats.columns import Computation
 from rayrdd_dataframe.formats.csv_reading import separator_of
 from rayrdd_dataframe.formats.csv_writing import CsvWriter
@@ -20,12 +22,15 @@ from rayrdd_dataframe.formats.json_writing import JsonWriter
 from rayrdd_dataframe.formats.options import Options, Style
 from rayrdd_dataframe.formats.plain_spelling import spelled
 from rayrdd_dataframe.formats.spans import Marks, Text, overwrite, strings_at
+from rayrdd_dataframe.formats.values import only_where
 
 _QUOTING = "quote", "escape", "comment", "quoteAll"
 _TRIMMING = "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace"
 
 
 class PlainCsvWriter:
+    needs_statements = True
+
     def __init__(self, schema: T.StructType, options: Options, style: Style) -> None:
         self._style, self._separator = style, separator_of(options)
         self._null = options.text("nullValue", "")
@@ -78,8 +83,10 @@ class PlainJsonWriter:
     def __init__(self, schema: T.StructType, options: Options, style: Style) -> None:
         self._style, self._schema = style, schema
         self._omits_nulls = options.flag("ignoreNullFields", True)
-        write, kinds = JsonWriter(options, style).write, {field.dataType for field in schema}
+        write, kinds = JsonWriter(options, style).write, set(_kinds_within(schema))
         self._values = {kind: Computation(kind, write, style.zone) for kind in kinds}
+        spelled_here = (*JsonWriter.alike, T.StructType, T.ArrayType)
+        self.needs_statements = not all(isinstance(kind, spelled_here) for kind in kinds)
 
     @staticmethod
     def suits(schema: T.StructType, options: Options) -> bool:
@@ -87,10 +94,13 @@ class PlainJsonWriter:
         return bool(schema.fields) and not any(map(options.flag, respelling))
 
     def lines(self, columns: list[pa.Array], line_end: str) -> pa.Array:
-        """Every member is written after a comma, and a line's first byte then becomes its brace."""
+        return self._objects(columns, self._schema, line_end)
+
+    def _objects(self, columns: list[pa.Array], struct: T.StructType, ending: str) -> pa.Array:
+        """Every member is written after a comma, and a text's first byte then becomes its brace."""
         pieces: list[Any] = []
         is_empty = np.full(len(columns[0]), self._omits_nulls)
-        for column, field in zip(columns, self._schema):
+        for column, field in zip(columns, struct):
             key = f",{json_text.compact(field.name)}:"
             texts, quote = self._value(column, field.dataType)
             if not texts.null_count:
@@ -102,18 +112,39 @@ class PlainJsonWriter:
             is_empty &= texts.null_count > 0 and texts.is_null().to_numpy(False)
         if is_empty.any():
             pieces.append(pc.if_else(is_empty, ",", ""))
-        lines = _joined([*pieces, "}", line_end])
-        overwrite(lines, Text(lines).starts, "{")
-        return lines
+        objects = _joined([*pieces, "}", ending])
+        overwrite(objects, Text(objects).starts, "{")
+        return objects
+
+    def _arrays(self, column: pa.Array, kind: T.ArrayType) -> pa.Array:
+        offsets, elements = split_lists(column)
+        texts, quote = self._value(elements, kind.elementType)
+        items = pa.ListArray.from_arrays(offsets, _joined([quote, texts, quote]).fill_null("null"))
+        return _joined(["[", pc.binary_join(items, ","), "]"])
 
     def _value(self, column: pa.Array, kind: T.DataType) -> tuple[pa.Array, str]:
         """The texts, and the quote that they still need."""
-        if column.null_count < len(column):
-            if isinstance(kind, T.StringType) and not _has_escapes(Text(column)):
-                return column, '"'
-            if (plain := spelled(column, kind, self._style)) is not None:
-                return plain, '"' * isinstance(kind, T.DateType | T.TimestampType)
-        return self._values[kind](column), ""
+        if column.null_count == len(column):
+            return pa.nulls(len(column), pa.string()), ""
+        if isinstance(kind, T.StringType) and not _has_escapes(Text(column)):
+            return column, '"'
+        if isinstance(kind, T.StructType) and kind.fields:
+            texts = self._objects(column.flatten(), kind, "")
+        elif isinstance(kind, T.ArrayType):
+            texts = self._arrays(column, kind)
+        elif (plain := spelled(column, kind, self._style)) is not None:
+            return plain, '"' * isinstance(kind, T.DateType | T.TimestampType)
+        else:
+            return self._values[kind](column), ""
+        return only_where(column.is_valid(), texts) if column.null_count else texts, ""
+
+
+def _kinds_within(kind: T.DataType) -> Iterator[T.DataType]:
+    """The types of its fields or elements, at any depth."""
+    parts = [kind.elementType] if isinstance(kind, T.ArrayType) else []
+    for part in [field.dataType for field in kind] if isinstance(kind, T.StructType) else parts:
+        yield part
+        yield from _kinds_within(part)
 
 
 def _has_escapes(text: Text) -> bool:

@@ -1,7 +1,7 @@
 """Random draws, which are Spark's own for a seed and a partition, and the position of a row."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -16,6 +16,7 @@ from rayrdd_dataframe.expressions import (
     PARTITION_INDEX,
     ROW_INDEX,
     ArrowFunction,
+    Call,
     Expr,
     Literal,
     call,
@@ -40,7 +41,7 @@ def _values_at(generator: Generator, seeds: Any, partitions: Any, rows: Any, eac
     for start, stop in pairwise(cuts):
         run = places[start:stop]
         first, end = int(run.min()), int(run.max()) + 1
-        stream = random_streams.stream(generator, seeds[0].as_py() + int(parts[start]))
+        stream = random_streams.stream(generator, seeds[0].as_py(), int(parts[start]))
         values = stream.between(first * each, end * each).reshape(end - first, each)
         runs.append(values.take(run - first, axis=0))
     return np.concatenate(runs).ravel()
@@ -68,6 +69,14 @@ def _draw(name: str, generator: Generator, seed: Expr | None, size: int | None =
     needed = ArrowFunction(f"spark_{name}", partial(compute, generator), parameters, kind)
     template = f"{needed.name}({logic.placeholders(len(arguments))})"
     return call(name, template, kind, *arguments, needs=[needed])
+
+
+def uniform_draws(expression: Expr) -> Iterator[tuple[Expr, int]]:
+    """The calls of `rand` in it whose rows have yet to be numbered, each with its seed."""
+    for one in expression.walk():
+        match one:
+            case Call(name="rand", arguments=(Literal(int(seed)), _, row)) if row == ROW_INDEX:
+                yield one, seed
 
 
 def _seed(seed: Expr | None) -> Expr:

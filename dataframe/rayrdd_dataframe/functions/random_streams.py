@@ -60,8 +60,8 @@ class Stream:
 
 
 @functools.lru_cache(maxsize=512)
-def stream(generator: Generator, seed: int) -> Stream:
-    return Stream(generator, seed % 2**64)
+def stream(generator: Generator, seed: int, partition: int) -> Stream:
+    return Stream(generator, (seed + partition) % 2**64)
 
 
 def _scrambled(seed: int) -> np.uint64:

@@ -92,7 +92,7 @@ class Describer(Backend):
     def coalesce(self, dataset: Dataset, width: int) -> Dataset:
         return dataset
 
-    def number(self, fragment: Fragment) -> Dataset:
+    def number(self, fragment: Fragment, seeds: Sequence[int]) -> Dataset:
         return self.run(fragment)
 
 

@@ -142,8 +142,8 @@ class Planner:
                 # Dealing takes one thread, so a large input is dealt from its own partitions.
                 is_large = kind == "even" and estimates.size(child) > _LARGE_BYTES
                 return self._repartition(plan, placed(child, is_large or kind == "coalesce"))
-            case Numbered(child, partition, row):
-                return self._number(placed(child, shown=True), partition, row)
+            case Numbered(child):
+                return self._number(plan, placed(child, shown=True))
             case Broadcast(child):
                 return placed(child, shown)
         assert isinstance(plan, Unary)
@@ -255,10 +255,12 @@ class Planner:
         dataset = self._backend.concatenate([self._backend.run(one) for one in inputs])
         return self._exchanges.feed(dataset, plan, sum(one.width for one in inputs), "union")
 
-    def _number(self, child: Fragment, partition: Attribute, row: Attribute) -> Fragment:
-        dataset = self._backend.number(replace(child, serial=True))
+    def _number(self, plan: Numbered, child: Fragment) -> Fragment:
+        dataset = self._backend.number(
+            replace(child, serial=True), [seed for _, seed in plan.draws]
+        )
         fed = self._exchanges.feed(
-            dataset, Numbered(child.plan, partition, row), child.width, "numbered rows"
+            dataset, replace(plan, child=child.plan), child.width, "numbered rows"
         )
         return replace(child, plan=fed.plan, serial=False)
 

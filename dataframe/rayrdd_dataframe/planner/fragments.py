@@ -165,5 +165,5 @@ class Backend(ABC):
     def coalesce(self, dataset: Dataset, width: int) -> Dataset: ...
 
     @abstractmethod
-    def number(self, fragment: Fragment) -> Dataset:
-        """Each row with its partition's index and its position there, as two more columns."""
+    def number(self, fragment: Fragment, seeds: Sequence[int]) -> Dataset:
+        """Each row with its partition's index, its position there, and `rand` of each seed."""

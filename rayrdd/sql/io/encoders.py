@@ -130,7 +130,7 @@ class _RecordEncoder(_LineEncoder):
         self._write = Computation(schema, write, zone)
 
     def lines(self, batch: pa.RecordBatch) -> pa.Array:
-        if self._plain and batch.num_rows >= _LEAST_PLAIN_ROWS:
+        if self._plain and batch.num_rows >= _LEAST_PLAIN_ROWS * self._plain.needs_statements:
             return self._plain.lines(batch.columns, self.line_end)
         rows = struct_array(batch.columns[: len(self._layout)], self._layout, batch.num_rows)
         return pc.binary_join_element_wise(self._write(rows), self.line_end, "")
