@@ -16,7 +16,7 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Range
 from rayrdd_dataframe.expressions import Literal
-from rayrdd_dataframe.kernel import hashing
+from rayrdd_dataframe.kernel import hashing, sharing
 from rayrdd_dataframe.optimizer import early_aggregation, optimize
 from rayrdd_dataframe.optimizer.pruning import prune
 from rayrdd_dataframe.plan import Filter, Join, Scan, scan
@@ -91,12 +91,32 @@ def totals_after_join(how):
     return step
 
 
+def by_subqueries(query):
+    return lambda df, other: df.sparkSession.sql(query, l=df, r=other)
+
+
+EAGER_LIMITS = [
+    (hashing, "MANY_ROWS", 0),
+    (sharing, "MANY_ROWS", 0),
+    (sharing, "_LARGE_SCAN", 0),
+    (sharing, "_SELECTIVE", 99),
+    (early_aggregation, "_MANY_ROWS", 0),
+    (early_aggregation, "_LEAST_GROUP_SIZE", 0),
+]
 LARGE_STEPS = STEPS | {
     **{f"totals after {how}": totals_after_join(how) for how in ("inner", "left", "right")},
     **{
         f"{how} on both": joined(how, "l.a = r.a AND l.b <=> r.b")
         for how in ("inner", "left", "right", "full", "semi", "anti")
     },
+    "some and none": by_subqueries(
+        "SELECT * FROM {l} l WHERE EXISTS (SELECT 1 FROM {r} x WHERE x.a = l.a AND x.b <> l.b) "
+        "AND NOT EXISTS (SELECT 1 FROM {r} y WHERE y.a = l.a AND y.b > l.b)"
+    ),
+    "above its least": by_subqueries(
+        "SELECT l.a, r.b FROM {l} l JOIN {r} r ON l.a = r.a "
+        "WHERE r.b > (SELECT min(b) FROM {r} x WHERE x.a = l.a)"
+    ),
     "twice": lambda df, _: STEPS["group"](df, _).union(STEPS["group"](df, _)),
     "three tables": lambda df, other: (
         df.alias("x")
@@ -119,10 +139,8 @@ def test_the_choices_for_large_tables_give_the_same_rows(sc, monkeypatch, left, 
         patch.setattr(execution, "optimize", only_prune)
         plain = Counter(df.collect())
     with monkeypatch.context() as patch:
-        for name, limit in {"MANY_ROWS": 0, "_WORTH_A_SIEVE": 0, "_SELECTIVE": 99}.items():
-            patch.setattr(hashing, name, limit)
-        for name in ("_MANY_ROWS", "_LEAST_GROUP_SIZE"):
-            patch.setattr(early_aggregation, name, 0)
+        for module, name, limit in EAGER_LIMITS:
+            patch.setattr(module, name, limit)
         assert Counter(df.collect()) == plain
 
 

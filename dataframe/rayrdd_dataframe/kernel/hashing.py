@@ -2,13 +2,10 @@
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe.expressions import Expr
-from rayrdd_dataframe.optimizer.estimates import equalities, matched_share, origin, rows, table_size
+from rayrdd_dataframe.optimizer.estimates import equalities, origin, rows, table_size
 from rayrdd_dataframe.plan import GroupBy, Join, Plan
-from rayrdd_dataframe.sources import KernelSource
 
 MANY_ROWS = 10_000
-_WORTH_A_SIEVE = 1_000_000
-_SELECTIVE = 0.3
 _BYTES_PER_STATE = 32
 
 
@@ -17,32 +14,11 @@ def key_conditions(join: Join) -> list[Expr]:
     return [part for part in parts if equalities(part, join.left, join.right)]
 
 
-def should_hash_left(join: Join) -> bool:
+def probed_and_hashed(join: Join) -> tuple[Plan, Plan]:
+    """The smaller side is hashed. Small joins stay as they are, and so keep their order."""
     is_larger = rows(join.right) > MANY_ROWS and table_size(join.right) > table_size(join.left)
-    return is_larger and bool(key_conditions(join))
-
-
-def sieve(join: Join, probed: Plan, hashed: Plan) -> Expr | None:
-    """One equality to apply beforehand, as a semi join, if that would spare a scan most rows.
-
-    DuckDB tells a scan which keys are wanted, but not for an anti join or for several keys.
-    """
-    keys = key_conditions(join)
-    drops_unmatched = join.kind in ("inner", "semi") or (
-        join.kind == "right" if probed is join.left else join.kind in ("left", "anti")
-    )
-    if not drops_unmatched or (len(keys) < 2 and join.kind != "anti"):
-        return None
-    shares = {}
-    for key in keys:
-        pair = equalities(key, probed, hashed)[0]
-        found = origin(pair[0], probed)
-        is_stored = found and isinstance(found.scan.source, KernelSource)
-        if is_stored and not key.can_fail and rows(probed) > _WORTH_A_SIEVE:
-            shares[key] = matched_share(probed, hashed, [pair])
-    return min(
-        (key for key in shares if shares[key] < _SELECTIVE), key=shares.__getitem__, default=None
-    )
+    is_mirrored = is_larger and join.kind != "mark" and key_conditions(join)
+    return (join.right, join.left) if is_mirrored else (join.left, join.right)
 
 
 def largest_grouping(plan: Plan) -> tuple[int, int]:

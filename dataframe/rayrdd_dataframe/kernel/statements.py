@@ -1,7 +1,6 @@
 """A fragment's plan as one DuckDB statement."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,9 +8,8 @@ from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.expressions import TRUE, ArrowFunction, Expr, Windowed, functions_in
-from rayrdd_dataframe.kernel import hashing, zeros
+from rayrdd_dataframe.kernel import hashing, sharing, zeros
 from rayrdd_dataframe.kernel.rendering import column, render, sort_key
-from rayrdd_dataframe.optimizer.estimates import rows
 from rayrdd_dataframe.plan import (
     Filter,
     Generate,
@@ -76,12 +74,14 @@ class Rendered:
         if negative := zeros.negative_zeros(plan):
             plan = zeros.as_columns(plan, negative)
         self._scans: list[Scan] = []
-        self._definitions: list[str] = []
-        self._repeated = _repeated_groupings(plan) if shares else {}
-        self._names: dict[str, str] = {}
-        query = self._query(plan)
+        shared = sharing.share_work(plan, _text_of) if shares else plan
+        self._shared = sharing.shared_nodes(shared)
+        self._definitions: dict[Plan, str] = {}
+        query = self._query(shared)
         if self._definitions:
-            query = f"WITH {', '.join(self._definitions)} {query}"
+            texts = enumerate(self._definitions.values())
+            definitions = (f"shared{number} AS MATERIALIZED ({text})" for number, text in texts)
+            query = f"WITH {', '.join(definitions)} {query}"
         self._texts = query.split(_SLOT)
         #: The scans that read the statement's inputs.
         self.feeds = [one for one in self._scans if not isinstance(one.source, KernelSource)]
@@ -109,14 +109,17 @@ class Rendered:
         return "".join(texts)
 
     def _from(self, plan: Plan, alias: str = "t") -> str:
-        if not (isinstance(plan, Scan) or plan in self._repeated):
-            return f"({self._query(plan)}) {alias}"
-        names = ", ".join(map(column, plan.output)) or "nothing"
+        if plan not in self._shared:
+            return self._read(plan, alias)
+        if plan not in self._definitions:
+            self._definitions[plan] = f"FROM {self._read(plan, 't')}"
+        return f"shared{list(self._definitions).index(plan)} {alias}"
+
+    def _read(self, plan: Plan, alias: str) -> str:
         if not isinstance(plan, Scan):
-            if (text := self._repeated[plan]) not in self._names:
-                self._names[text] = self._define(self._query(plan))
-            return f"{self._names[text]} {alias}({names})"
+            return f"({self._query(plan)}) {alias}"
         self._scans.append(plan)
+        names = ", ".join(map(column, plan.output)) or "nothing"
         return f"({_SLOT}{len(self._scans) - 1}{_SLOT}) {alias}({names})"
 
     def _query(self, plan: Plan) -> str:
@@ -166,47 +169,18 @@ class Rendered:
             left, right = self._from(plan.left, "l"), self._from(plan.right, "r")
             test = f"EXISTS (FROM {right} WHERE {_join_condition(plan)})"
             return f"SELECT *, {test} AS {column(plan.mark)} FROM {left}"
-        is_mirrored = hashing.should_hash_left(plan)
-        probed, hashed = plan.children[:: -1 if is_mirrored else 1]
+        probed, hashed = hashing.probed_and_hashed(plan)
         probing, table = self._from(probed, "l"), self._from(hashed, "r")
-        if sieve := hashing.sieve(plan, probed, hashed):
-            table = f"{self._define(f'FROM {table}')} r"
-            probing = f"(FROM {probing} semi JOIN {table} ON {render(sieve)}) l"
-        if is_mirrored:
+        if probed is not plan.left:
             joined = f"{probing} {_MIRRORED[plan.kind]} {table} ON {_join_condition(plan)}"
             return f"SELECT {_list(passing(plan.output)) or _NO_COLUMNS} FROM {joined}"
         if plan.kind == "inner" and plan.condition == TRUE:
             return f"FROM {probing}, {table}"
         return f"FROM {probing} {plan.kind} JOIN {table} ON {_join_condition(plan)}"
 
-    def _define(self, query: str) -> str:
-        """The name of a result that is computed once."""
-        name = f"shared{len(self._definitions)}"
-        self._definitions.append(f"{name} AS MATERIALIZED ({query})")
-        return name
 
-
-def _repeated_groupings(plan: Plan) -> dict[Plan, str]:
-    """The groupings of many rows that occur several times, as a view's does, with their SQL."""
-    alike: dict[object, list[Plan]] = defaultdict(list)
-    for node in plan.walk():
-        if isinstance(node, GroupBy):
-            sources = tuple(one.source for one in node.walk() if isinstance(one, Scan))
-            if all(isinstance(one, KernelSource) for one in sources):
-                alike[sources, len(node.keys), len(node.aggregates)].append(node)
-    texts = {
-        node: renumbered(Rendered(node, shares=False).sql(0, 1))
-        for nodes in alike.values()
-        if len(nodes) > 1 and rows(nodes[0].children[0]) > hashing.MANY_ROWS
-        for node in nodes
-    }
-    uses = Counter[str]()
-    stack = [plan]
-    while stack:
-        node = stack.pop()
-        uses.update([texts[node]] if node in texts else [])
-        stack += () if node in texts and uses[texts[node]] > 1 else node.children
-    return {node: text for node, text in texts.items() if uses[text] > 1}
+def _text_of(plan: Plan) -> str:
+    return renumbered(Rendered(plan, shares=False).sql(0, 1))
 
 
 def _join_condition(plan: Join) -> str:

@@ -85,17 +85,24 @@ def matched_share(side: Plan, other: Plan, pairs: Sequence[tuple[Expr, Expr]]) -
 
 def _values_left(value: Expr, plan: Plan) -> float:
     """How many values a key has after the filters and joins in `plan`."""
-    found = min(_distinct(value, plan), rows(plan))
-    if isinstance(plan, Project):
-        value = dict(plan.items).get(value, value)  # type: ignore[call-overload]
-    keys = [value]
-    if isinstance(plan, Join) and plan.kind in ("inner", "semi"):
-        pairs = equalities(plan.condition, plan.left, plan.right)
-        keys += [key for pair in pairs if value in pair for key in pair if key != value]
-    below = (
-        _values_left(key, child) for child in plan.children for key in keys if key in child.provides
-    )
-    return min([found, *below])
+    return min(_distinct(value, plan), *(rows(node) for node, _ in key_sources(value, plan)))
+
+
+def key_sources(value: Expr, plan: Plan) -> list[tuple[Plan, Expr]]:
+    """The nodes, `plan` included, with an expression that has all the values of `value`."""
+    below: list[tuple[Plan, Expr]] = []
+    match plan:
+        case Project(child, items) | GroupBy(child, items) if isinstance(value, Attribute):
+            below = [(child, one) for name, one in items if name == value]
+        case Filter(child):
+            below = [(child, value)]
+        case Join(left, right, "inner" | "semi", condition):
+            pairs = [pair for pair in equalities(condition, left, right) if value in pair]
+            keys = dict.fromkeys([value, *(key for pair in pairs for key in pair)])
+            below = [(side, key) for side in (left, right) for key in keys if key in side.provides]
+        case Join(left, _, "left" | "anti" | "mark") if value in left.provides:
+            below = [(left, value)]
+    return [(plan, value), *(one for child, key in below for one in key_sources(key, child))]
 
 
 def equalities(condition: Expr, left: Plan, right: Plan) -> list[tuple[Expr, Expr]]:
