@@ -83,8 +83,6 @@ class EmbeddedRay:
         self._janitor = _start_janitor(self.scratch, self._sockets)
         self._nodes: list[Any] = []
         self._warmed: set[str] = set()
-        # Ray prints the error of a ref that is dropped. A real task will meet it, and report it.
-        self._chores: list[Any] = []
         self._stopped = threading.Event()
         # Linux ends Ray's processes with the thread that started them; the caller's may be brief.
         started: Future[None] = Future()
@@ -141,11 +139,10 @@ class EmbeddedRay:
         self.warm_up("rayrdd.engine.executor")
 
     def _on_each_node(self, chore: Callable[[], object], cpus_of_each: list[int]) -> None:
-        self._chores += [
-            blocks.call_on(node.node_id, chore, num_cpus=cpus, max_retries=0)
-            for cpus in cpus_of_each
-            for node in self._nodes[1:] or self._nodes
-        ]
+        for cpus in cpus_of_each:
+            for node in self._nodes[1:] or self._nodes:
+                # Ray prints an error that nobody has read. A real task will meet it, and report it.
+                blocks.call_on(node.node_id, chore, num_cpus=cpus, max_retries=0).future()
 
     def _descendants(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []

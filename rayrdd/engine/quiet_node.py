@@ -69,9 +69,8 @@ class QuietNode(node_module.Node):  # type: ignore[misc]
         nodes = self.get_gcs_client().get_all_node_info
         self._await("raylet", lambda: any(id.hex() == self.node_id for id in nodes()))
         # Ray now sleeps, and then looks once a second, for what has just been seen to happen.
-        self._replace(
-            node_module, "time", SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
-        )
+        sleepless = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
+        self._replace(node_module, "time", sleepless)
 
     def _start_without_agents(
         self, start: Any, listener: socket.socket, command: list[str], kind: str, **options: Any

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 def collector_paused() -> Iterator[None]:
     """Decoding makes no garbage, but its allocations would set off many collections."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # Or else another thread could resume it just before, and nobody after.
+        gc.disable()
     try:
         yield
     finally:
