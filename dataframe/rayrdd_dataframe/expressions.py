@@ -265,6 +265,8 @@ class Aggregate(Expr):
     #: state `{0}`. Those arrays are then the partial results.
     state: str | None = None
     gives_state: bool = False
+    #: With `state`: SQL that combines such arrays `{0}` into one, for a stream to keep.
+    pool: str | None = None
 
     def partial(self) -> "Aggregate":
         """What each partition computes for `merge`."""

@@ -12,23 +12,23 @@ from rayrdd.sql.frame.persistence import Persistence
 from rayrdd.sql.frame.reshaping import Reshaping
 from rayrdd.sql.frame.rows import Rows
 from rayrdd.sql.frame.statistics import DataFrameStatFunctions, Statistics
+from rayrdd.sql.frame.streaming import Streaming
 from rayrdd.sql.observation import Observation
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.marks import NO_JVM, Unsupported, UnsupportedAttribute
+from rayrdd_dataframe.marks import NO_JVM, Unsupported
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
 
-class DataFrame(Columns, Rows, Combining, Reshaping, Missing, Statistics, Persistence, Mapping):
+class DataFrame(
+    Columns, Rows, Combining, Reshaping, Missing, Statistics, Persistence, Mapping, Streaming
+):
     """A table with named, typed columns. Each call is checked at once, and run at an action.
 
     >>> spark.range(10).filter("id % 2 = 0").groupBy().sum().first()
     Row(sum(id)=20)
     """
 
-    writeStream = UnsupportedAttribute("Run a batch job on a schedule, with df.write.")
-    withWatermark = Unsupported("A batch job can leave it out.")
-    dropDuplicatesWithinWatermark = Unsupported("Use dropDuplicates.")
     mergeInto = Unsupported("Use DeltaTable.merge.")
     pandas_api = Unsupported("Use toPandas, mapInPandas or applyInPandas.")
     _jdf = NO_JVM

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
     from rayrdd.sql.session import SparkSession
+    from rayrdd.sql.streaming.datasource import ReadLimit
 
 __all__ = [
     "DataSource",
@@ -230,13 +231,19 @@ class DataSourceArrowWriter(DataSourceWriter):
 
 
 class DataSourceStreamReader(ABC):
-    """Reads a stream in partitions. It can be defined, but rayrdd runs no streams."""
+    """Reads a stream in partitions."""
 
     def initialOffset(self) -> Offset:
         raise _missing(self, "initialOffset")
 
-    def latestOffset(self, start: Offset, limit: Any) -> Offset:
+    def latestOffset(self, start: Offset, limit: "ReadLimit") -> Offset:
         raise _missing(self, "latestOffset")
+
+    def getDefaultReadLimit(self) -> "ReadLimit":
+        """The `limit` that `latestOffset` is given for an ordinary batch."""
+        from rayrdd.sql.streaming.datasource import ReadAllAvailable
+
+        return ReadAllAvailable()
 
     def reportLatestOffset(self) -> Offset | None:
         return None
@@ -256,7 +263,7 @@ class DataSourceStreamReader(ABC):
 
 
 class SimpleDataSourceStreamReader(ABC):
-    """Reads a stream on the driver. It can be defined, but rayrdd runs no streams."""
+    """Reads a stream on the driver."""
 
     def initialOffset(self) -> Offset:
         raise _missing(self, "initialOffset")
@@ -272,7 +279,7 @@ class SimpleDataSourceStreamReader(ABC):
 
 
 class DataSourceStreamWriter(ABC):
-    """Writes a stream, batch by batch. It can be defined, but rayrdd runs no streams."""
+    """Writes a stream, batch by batch."""
 
     @abstractmethod
     def write(self, iterator: Iterator[Row]) -> WriterCommitMessage:

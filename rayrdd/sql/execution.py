@@ -26,6 +26,7 @@ from rayrdd_dataframe.planner.describing import Describer, tree
 from rayrdd_dataframe.planner.distribution import Planner
 from rayrdd_dataframe.planner.fragments import Backend, Fragment
 from rayrdd_dataframe.settings import compiling
+from rayrdd_dataframe.streaming.nodes import is_streaming
 
 
 class Executor:
@@ -63,16 +64,23 @@ class Executor:
         return as_table(batches, [one.type for one in relation.attributes])[:count]
 
     def batches(
-        self, plan: Plan, columns: Sequence[Attribute], *, repeatable: bool = False
+        self,
+        plan: Plan,
+        columns: Sequence[Attribute],
+        *,
+        repeatable: bool = False,
+        shown: bool = True,
     ) -> RDD[Any]:
-        """Physical record batches, in the partitions that users see."""
+        """Physical record batches, in the partitions that users see unless they are not `shown`."""
         with self._running() as backend:
-            fragment = self._last_stage(plan, columns, backend, True)
+            fragment = self._last_stage(plan, columns, backend, shown)
             return backend.run(replace(fragment, serial=fragment.serial or repeatable))
 
     def explain(self, relation: Relation, mode: str = "simple") -> str:
         if mode == "analyze":
             return self._analyze(relation)
+        if is_streaming(relation.plan):
+            return f"== Streaming Plan ==\n{tree(relation.plan)}\n"
         with compiling(self._conf.compiler_settings()):
             describer = Describer(RddBackend(self._context))
             optimized = self._optimized(relation.plan, relation.attributes)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.execution import Executor
     from rayrdd.sql.readwriter import DataFrameReader
     from rayrdd.sql.stores import Store
+    from rayrdd.sql.streaming import DataStreamReader, StreamingQueryManager
     from rayrdd.sql.tvf import TableValuedFunction
     from rayrdd.sql.udf import UDFRegistration
     from rayrdd.sql.udtf import UDTFRegistration
@@ -234,6 +235,19 @@ class SparkSession:
         return DataFrameReader(self)
 
     @property
+    def readStream(self) -> "DataStreamReader":
+        from rayrdd.sql.streaming import DataStreamReader
+
+        return DataStreamReader(self)
+
+    @cached_property
+    def streams(self) -> "StreamingQueryManager":
+        """The streaming queries that this session is running."""
+        from rayrdd.sql.streaming import StreamingQueryManager
+
+        return StreamingQueryManager(self)
+
+    @property
     def tvf(self) -> "TableValuedFunction":
         """Generators as tables, such as `spark.tvf.explode(column)`."""
         from rayrdd.sql.tvf import TableValuedFunction
@@ -319,6 +333,8 @@ class SparkSession:
         raise PySparkRuntimeError("A session or a DataFrame can be used only on the driver")
 
     def stop(self) -> None:
+        for query in self.streams.active if "streams" in vars(self) else ():
+            query.stop()
         self._caches.clear()
         self.sparkContext.stop()
 
@@ -328,8 +344,6 @@ class SparkSession:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    readStream = UnsupportedAttribute("Run a batch job on a schedule, with spark.read.")
-    streams = UnsupportedAttribute("Run a batch job on a schedule.")
     profile = UnsupportedAttribute("Profile the function by itself, with cProfile.")
     addArtifact = addArtifacts = Unsupported("Use sc.addPyFile or sc.addFile.", "artifacts")
     addTag = removeTag = getTags = clearTags = Unsupported("Use sc.addJobTag.", "a session's tags")

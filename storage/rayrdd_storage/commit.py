@@ -16,6 +16,7 @@ from rayrdd_storage.errors import FormatError
 from rayrdd_storage.filesystems import is_local, open_file
 from rayrdd_storage.folders import has_delta_log
 from rayrdd_storage.paths import as_uri
+from rayrdd_storage.sink_log import SinkLog
 from rayrdd_storage.systems.base import Entry
 
 _SUCCESS = "_SUCCESS"
@@ -163,6 +164,11 @@ class StagedTable(StagedFolder):
             raise FormatError(
                 f"{self.target} is a Delta table, whose readers would not see plain files. Write "
                 'it with format("delta")'
+            )
+        if self.existing is not Existing.REPLACE and SinkLog(self.target).exists():
+            raise FormatError(
+                f"{self.target} is written by a stream, and its readers see only the files in that "
+                "stream's log. Write to another folder"
             )
         if not is_local(self.target):
             self._send(files, self.existing)

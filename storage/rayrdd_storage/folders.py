@@ -63,7 +63,7 @@ def list_table(
                 'Read it with format("delta"), or choose the files with a glob'
             )
         top = root.path if root.is_folder else os.path.dirname(root.path)
-        for entry in view.contents(top, _is_visible, deep=True) if root.is_folder else [root]:
+        for entry in view.contents(top, is_visible, deep=True) if root.is_folder else [root]:
             if not entry.is_folder and wanted(entry):
                 above = () if recursive else labels(os.path.dirname(entry.path), top, base or top)
                 found.append(TableFile(File(entry.path, entry.size), above))
@@ -76,7 +76,7 @@ def _escape(text: str) -> str:
     return _ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     hidden = name.startswith(".") or (name.startswith("_") and "=" not in name)
     return not hidden and not name.endswith("._COPYING_")
 

@@ -97,6 +97,10 @@ def matches(pattern: str, base: str, view: CommittedView) -> list[Entry]:
     return [match for match in sorted(found) if view.shows(match)]
 
 
+def is_pattern(path: str) -> bool:
+    return bool(_WILDCARD.search(path) or _INNERMOST_BRACES.search(path))
+
+
 def name_filter(pattern: str) -> Callable[[str], object]:
     """A test of whether a file's name fits a glob."""
     return re.compile("|".join(map(fnmatch.translate, _choices(pattern)))).match

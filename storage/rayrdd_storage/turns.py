@@ -43,7 +43,7 @@ class Turn:
                 "Nothing was written"
             )
 
-    def take(self) -> None:
+    def take(self, waits: bool) -> None:
         system = filesystems.system(self._folder)
         system.make_folder(self._folder)
         first_seen: dict[Entry, float] = {}
@@ -56,6 +56,8 @@ class Turn:
             since = [first_seen.setdefault(one, time.monotonic()) for one in rivals]
             if all(began - one > LEASE_SECONDS for one in since):
                 break
+            if not waits and len(first_seen) > len({one.path for one in first_seen}):
+                raise BlockingIOError(f"{self._folder} is held by a writer that is alive")
             filesystems.discard(self._claim)
             time.sleep(chance.uniform(0, pause))
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)
@@ -84,15 +86,18 @@ class Turn:
 
 
 @contextlib.contextmanager
-def exclusive(target: str) -> Iterator[Turn]:
-    """Wait for other commits to `target`, or to the table that it is a partition of."""
+def exclusive(target: str, waits: bool = True) -> Iterator[Turn]:
+    """Wait for other commits to `target`, or to the table that it is a partition of.
+
+    Without `waits`, it waits only for the lease of a writer that was killed.
+    """
     while "=" in os.path.basename(target):
         target = os.path.dirname(target)
     turn, ended = Turn(target), threading.Event()
     with contextlib.ExitStack() as stack:
         stack.callback(turn.give_up)
-        turn.take()
-        (renewer := threading.Thread(target=turn.renew_until, args=(ended,))).start()
+        turn.take(waits)
+        (renewer := threading.Thread(target=turn.renew_until, args=(ended,), daemon=True)).start()
         stack.callback(renewer.join)
         stack.callback(ended.set)
         yield turn

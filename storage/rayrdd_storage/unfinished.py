@@ -9,11 +9,11 @@ over the added files; from then on, over the retired ones. The plan is removed l
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from rayrdd_storage import filesystems, journal, turns
+from rayrdd_storage import filesystems, journal, sink_log, turns
 from rayrdd_storage.filesystems import discard, is_local, open_file
 from rayrdd_storage.systems.base import Entry
 
@@ -108,6 +108,16 @@ class CommittedView:
     def contents(self, folder: str, is_visible: Callable[[str], bool], deep: bool) -> list[Entry]:
         """What is in `folder`, by name; if `deep`, each subfolder is followed by its own."""
         entries = settled(folder, is_visible if deep else None)
+        tables = [os.path.dirname(one.path) for one in entries if one.name == sink_log.FOLDER]
+        if logs := {
+            table: sink_log.SinkLog(table).names() for table in tables or _logged_above(folder)
+        }:
+            # Listed again after the logs, so that no batch is seen in part.
+            entries = [
+                one
+                for one in settled(folder, is_visible if deep else None)
+                if _is_logged(one, logs)
+            ]
         if not is_local(folder):
             self._read_plans(entries)
             self._visit_table_above(folder)
@@ -150,6 +160,20 @@ class CommittedView:
             self._hidden.update(target + name for name in plan["retired" if is_done else "added"])
             if not is_done:
                 self._withheld = target
+
+
+def _logged_above(folder: str) -> list[str]:
+    """The stream's table that `folder` is a partition of, if there is one."""
+    table = folder
+    while "=" in os.path.basename(table):
+        if sink_log.SinkLog(table := os.path.dirname(table)).exists():
+            return [table]
+    return []
+
+
+def _is_logged(entry: Entry, logs: Mapping[str, Collection[str]]) -> bool:
+    own = (names for table, names in logs.items() if entry.path.startswith(f"{table}/"))
+    return entry.is_folder or all(entry.name in names for names in own)
 
 
 def _upwards(path: str) -> Iterator[str]:

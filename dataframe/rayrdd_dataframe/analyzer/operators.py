@@ -30,6 +30,7 @@ from rayrdd_dataframe.plan import (
     named,
     passing,
 )
+from rayrdd_dataframe.streaming.nodes import is_streaming
 
 
 def select(relation: Relation, nodes: Sequence[syntax.Node], context: Context) -> Relation:
@@ -91,6 +92,7 @@ def grouped(
     plan, outputs, columns = selection.aggregate(relation.plan, keys, sets, outputs)
     plan, outputs = selection.lower(plan, outputs)
     plan, fields = selection.project(plan, selection.with_expressions(items, outputs))
+    fields = _as_stored(plan, fields)
     return relation.then(plan, fields, earlier=None, aggregation=Aggregation(relation, columns))
 
 
@@ -135,6 +137,8 @@ def distinct(
 
     With `keeps_dropped`, a later filter or sort can still name that row's dropped columns.
     """
+    # A stream would drop rows as late by an event time that it no longer shows.
+    keeps_dropped = keeps_dropped and not is_streaming(relation.plan)
     shown = list(dict.fromkeys(relation.attributes))
     keys = shown if subset is None else list(dict.fromkeys(one.attribute for one in subset))
     if not keys:
@@ -149,7 +153,7 @@ def distinct(
     ]
     plan = GroupBy(relation.plan, passing(keys), tuple(others))
     earlier = relation.earlier if keeps_dropped else None
-    return relation.then(plan, relation.fields, earlier=earlier, aggregation=None)
+    return relation.then(plan, _as_stored(plan, relation.fields), earlier=earlier, aggregation=None)
 
 
 def lateral_view(
@@ -164,6 +168,11 @@ def lateral_view(
     items = generated.items(names)
     fields = [*relation.fields, *(Field(column, qualifier) for column, _ in items)]
     return relation.then(extended(plan, items), fields)
+
+
+def _as_stored(plan: Plan, fields: Sequence[Field]) -> list[Field]:
+    """Spark declares whatever comes from a stream's state nullable."""
+    return [one.changed(nullable=True) for one in fields] if is_streaming(plan) else list(fields)
 
 
 def _metadata(node: syntax.Node) -> Mapping[str, Any] | None:

@@ -44,16 +44,14 @@ def _state(names: tuple[str, ...], holder: str | None = None) -> str:
 def _moment(primitive: str, *values: Expr) -> Aggregate:
     holder, names, divisor = _PRIMITIVES[primitive]
     merge = f"invoke(lambda pooled: pooled[4] / {divisor}, {_POOLED})"
-    return Aggregate(
-        primitive, _doubles(*values), _DOUBLE, merge=merge, state=_state(names, holder)
-    )
+    state = _state(names, holder)
+    return Aggregate(primitive, _doubles(*values), _DOUBLE, merge=merge, state=state, pool=_POOLED)
 
 
 def _mean(primitive: str, y: Expr, x: Expr) -> Aggregate:
     merge = "sum({0}[1]) / nullif(sum({0}[2]), 0)"
-    return Aggregate(
-        primitive, _doubles(y, x), _DOUBLE, merge=merge, state=_state(("sum", "count"))
-    )
+    state, pool = _state(("sum", "count")), "[sum({0}[1]), sum({0}[2])]"
+    return Aggregate(primitive, _doubles(y, x), _DOUBLE, merge=merge, state=state, pool=pool)
 
 
 def _doubles(*values: Expr) -> tuple[Expr, ...]:

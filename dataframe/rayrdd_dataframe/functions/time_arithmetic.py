@@ -93,7 +93,11 @@ def plus_micros(time: Expr, micros: Expr) -> Expr:
         moved = on_the_clock(start, _elapsed, _long(f"({{0}} // {DAY} * {DAY})", span))
         return _elapsed(moved, _long(f"({{0}} % {DAY})", span))
 
-    return shared(in_two_steps, micros, time)
+    moved = shared(in_two_steps, micros, time)
+    if isinstance(micros, Literal) and not time.children:
+        # The operands stay in sight, for a join of streams to tell how long a match can take.
+        return call("+", "{2}", moved.type, time, micros, moved)
+    return moved
 
 
 def calendar_parts(span: Expr) -> tuple[Expr, Expr, Expr]:

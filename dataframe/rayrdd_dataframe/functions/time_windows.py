@@ -68,7 +68,8 @@ class TimeWindow(Expr):
         is_continued = logic.compare("<=", start, latest(end, keys, Frame("rows", None, -1)))
         opening = logic.case([(is_continued, Literal(None, start.type))], start)
         first = latest(opening, keys, Frame("range", None, 0))
-        return replace(self, spans=_span(first, latest(end, [*keys, first], None)))
+        merged = _span(first, latest(end, [*keys, first], None))
+        return replace(self, spans=_labelled("sessions", merged, self.spans))
 
 
 @function("window", display=lambda *_: "window")
@@ -94,16 +95,16 @@ def _window(
     past = f"((({{0}} - ({shift})) % {slide} + {slide}) % {slide})"
     start, end = (f"make_timestamp({{0}} - {past} + {ahead})" for ahead in (0, length))
     latest = _span(call("start", start, time.type, now), call("end", end, time.type, now))
+    origin = time, *(Literal(one, T.LongType()) for one in (length, slide, shift))
     if slide == length:
-        return TimeWindow(latest, logic.is_not_null(time))
+        return TimeWindow(_labelled("window", latest, *origin), logic.is_not_null(time))
     start = f"{{0}} - {past} - back * {slide}"
     steps = f"range({math.ceil(length / slide)})"
     steps = f"list_filter({steps}, lambda back: {past} + back * {slide} < {length})"
     span = f"struct_pack(f0 := make_timestamp({start}), f1 := make_timestamp({start} + {length}))"
     template = f"list_transform({steps}, lambda back: {span})"
-    return TimeWindow(
-        call("window", template, T.ArrayType(latest.type), now), logic.is_not_null(time)
-    )
+    spans = call("windows", template, T.ArrayType(latest.type), now)
+    return TimeWindow(_labelled("window", spans, *origin), logic.is_not_null(time))
 
 
 @function("session_window", display=lambda *_: "session_window")
@@ -118,7 +119,8 @@ def _session_window(time_column: Expr, gap_duration: Expr) -> Expr:
             else per_row(_micros, kind, gap)
         )
     end = apply("+", time, ensure(gap, (T.DayTimeIntervalType, T.CalendarIntervalType)))
-    return TimeWindow(_span(time, end), logic.compare("<", time, end), is_session=True)
+    span = _labelled("session_window", _span(time, end), time, gap)
+    return TimeWindow(span, logic.compare("<", time, end), is_session=True)
 
 
 @function("window_time")
@@ -138,6 +140,11 @@ def _time(value: Expr) -> Expr:
 
 def _span(start: Expr, end: Expr) -> Expr:
     return make_struct(["start", "end"], [maybe_null(start), maybe_null(end)])
+
+
+def _labelled(name: str, value: Expr, *origin: Expr) -> Expr:
+    """`value`, with what it was made from, so that a stream can tell which time it follows."""
+    return call(name, "{0}", value.type, value, *origin, nullable=value.nullable, strict=False)
 
 
 def _duration(option: Expr, name: str) -> int:

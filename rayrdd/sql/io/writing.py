@@ -106,6 +106,7 @@ def write_table(
     partitioning: Partitioning,
     encoder: Encoder,
     publish: Publish = StagedTable.publish,
+    keeps_schema: bool = True,
 ) -> None:
     """`batches` may run jobs, so it is called only once the target is known to be writable."""
     with StagedTable.at(target, existing) as table:
@@ -113,7 +114,7 @@ def write_table(
         token = uuid.UUID(bytes=time.time_ns().to_bytes(8) + os.urandom(8))
         job = _Job(table, partitioning, encoder, token)
         files = batches().mapPartitionsWithIndex(job.write_partition).collect()
-        if not files and not partitioning.keys:
+        if keeps_schema and not files and not partitioning.keys:
             # One file without rows keeps the schema.
             nothing = _Output(job, 0, 0)
             nothing.open("").close()

@@ -13,6 +13,7 @@ from rayrdd_dataframe.analyzer import transforms
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import Context
 from rayrdd_dataframe.python.function import Form, PythonFunction
+from rayrdd_dataframe.streaming.calls import with_state
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -39,6 +40,28 @@ class PandasGroupedOpsMixin:
     def applyInArrow(self, func: Callable[..., Any], schema: T.StructType | str) -> "DataFrame":
         """As `applyInPandas`, with Arrow tables, or with iterators of record batches."""
         return _applied([self], "arrow", func, schema)
+
+    def applyInPandasWithState(
+        self,
+        func: Callable[..., Any],
+        outputStructType: T.StructType | str,
+        stateStructType: T.StructType | str,
+        outputMode: str,
+        timeoutConf: str,
+    ) -> "DataFrame":
+        """For a stream: the frames that `func(key, frames, state)` yields for each key of a batch.
+
+        `state` is a `GroupState`, which keeps a tuple between batches. `timeoutConf` is one of
+        `GroupStateTimeout`, and `outputMode` is the query's own: "append" or "update".
+        """
+        options = options_of(self._df._session)
+        function = PythonFunction(
+            name_of(func), Frozen(func), as_schema(outputStructType), "pandas", options
+        )
+        state = as_schema(stateStructType)
+        return self._df._apply(
+            with_state, self._plain_keys(), function, state, outputMode, timeoutConf
+        )
 
     def apply(self, udf: Any) -> "DataFrame":
         """The former `applyInPandas`, for a `pandas_udf` of the kind `GROUPED_MAP`."""

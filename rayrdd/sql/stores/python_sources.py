@@ -39,9 +39,10 @@ from rayrdd_storage.batches import batches
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.session import SparkSession
+    from rayrdd.sql.streaming.connectors import Destination, Sink, Stream
 
 _Kind = TypeVar("_Kind")
-_Messages = dict[int, api.WriterCommitMessage | None]
+_Messages = dict[Any, Any]
 
 _PUSHDOWN = "spark.sql.python.filterPushdown.enabled"
 _BATCH_ROWS = 10_000
@@ -80,15 +81,23 @@ class PythonStore:
     def load(
         self, session: "SparkSession", options: Mapping[str, str], schema: T.StructType | None
     ) -> "DataFrame":
-        with _calling(self.kind):
-            source = self._instance(options)
-            stated = source.schema() if schema is None else schema
-            parsed = T.parse_type(stated) if isinstance(stated, str) else stated
-        columns = T.StructType(map(as_queried, _expect(parsed, T.StructType, "schema")))
-        return session._from_source(_Reading(session, source, columns, self.always_filters))
+        source, columns = self._with_schema(options, schema)
+        return session._from_source(Reading(session, source, columns, self.always_filters))
+
+    def stream(
+        self, session: "SparkSession", options: Mapping[str, str], schema: T.StructType | None
+    ) -> "Stream":
+        from rayrdd.sql.streaming.python_streams import PythonStream
+
+        return PythonStream(session, *self._with_schema(options, schema))
+
+    def sink(self, session: "SparkSession", destination: "Destination") -> "Sink":
+        from rayrdd.sql.streaming.python_streams import PythonSink
+
+        return PythonSink(self._instance(destination.options), destination)
 
     def save(self, frame: "DataFrame", options: Mapping[str, str], writing: Writing) -> None:
-        name, session = self.kind.name(), frame.sparkSession
+        name = self.kind.name()
         if writing.mode not in ("append", "overwrite"):
             raise AnalysisException(
                 f'The format {name} is written in the mode "append" or "overwrite".',
@@ -96,25 +105,18 @@ class PythonStore:
             )
         if writing.partition_by:
             raise IllegalArgumentException(f"The format {name} takes no partitionBy.")
-        with _calling(self.kind):
+        with calling(self.kind):
             made = self._instance(options).writer(frame.schema, writing.mode == "overwrite")
-        writer: api.DataSourceWriter = _expect(made, api.DataSourceWriter, "writer")
-        # A failed job returns nothing, but `abort` is owed the messages of the tasks that finished.
-        finished = session.sparkContext.accumulator({}, _Gathering())
-        write = partial(_write, writer, frame.schema, session._settings.time_zone, finished)
-        count = 0
-        try:
-            rdd = frame._batches()
-            count = rdd.getNumPartitions()
-            messages = rdd.mapPartitionsWithIndex(write).collect()
-            with _calling(self.kind):
-                writer.commit(messages)
-        except BaseException as failure:
-            try:
-                writer.abort([finished.value.get(index) for index in range(count)])
-            except Exception as error:
-                failure.add_note(f"The writer's abort failed too: {error}")
-            raise
+        write_all(frame, self.kind, expect(made, api.DataSourceWriter, "writer"))
+
+    def _with_schema(
+        self, options: Mapping[str, str], schema: T.StructType | None
+    ) -> tuple[api.DataSource, T.StructType]:
+        with calling(self.kind):
+            source = self._instance(options)
+            stated = source.schema() if schema is None else schema
+            parsed = T.parse_type(stated) if isinstance(stated, str) else stated
+        return source, T.StructType(map(as_queried, expect(parsed, T.StructType, "schema")))
 
     def _instance(self, options: Mapping[str, str]) -> api.DataSource:
         given = api.CaseInsensitiveDict(options)
@@ -125,13 +127,36 @@ class PythonStore:
         return self.kind(options=given)
 
 
+def write_all(frame: "DataFrame", kind: type[api.DataSource], writer: Any, *batch: int) -> None:
+    """A stream's writer takes the number of the `batch` too, in `commit` and `abort`."""
+    session = frame.sparkSession
+    # A failed job returns nothing, but `abort` is owed the messages of the tasks that finished.
+    finished = session.sparkContext.accumulator({}, Gathering())
+    write = partial(_write, writer, frame.schema, session._settings.time_zone, finished)
+    count = 0
+    try:
+        rdd = frame._batches()
+        count = rdd.getNumPartitions()
+        messages = rdd.mapPartitionsWithIndex(write).collect()
+        with calling(kind):
+            writer.commit(messages, *batch)
+    except BaseException as failure:
+        try:
+            writer.abort([finished.value.get(index) for index in range(count)], *batch)
+        except Exception as error:
+            failure.add_note(f"The writer's abort failed too: {error}")
+        raise
+
+
 @dataclass(eq=False)
-class _Reading(Unmeasured, NarrowingSource):
+class Reading(Unmeasured, NarrowingSource):
     session: "SparkSession"
     source: api.DataSource
     schema: T.StructType
     always_filters: bool
     filters: Sequence[api.Filter] = ()
+    #: For a batch of a stream: its reader and its partitions.
+    given: tuple[Any, Sequence[api.InputPartition]] | None = None
 
     @property
     def description(self) -> str:
@@ -158,17 +183,23 @@ class _Reading(Unmeasured, NarrowingSource):
 
     def batches(self, columns: Sequence[int], parts: int | None) -> RDD[Any]:
         reader, partitions = self._planned
-        read = partial(_read, reader, self.schema, columns, self.session._settings.time_zone)
+        schema, zone = self.schema, self.session._settings.time_zone
         # The closure's pickler can carry classes that the program itself defines.
-        indexes = self.session.sparkContext.parallelize(range(len(partitions)), len(partitions))
-        return indexes.flatMap(lambda index: read(partitions[index]))
+        indexes = self.session.sparkContext.parallelize(
+            range(len(partitions)), len(partitions) or 1
+        )
+        return indexes.flatMap(
+            lambda index: as_batches(reader.read(partitions[index]), schema, columns, zone)
+        )
 
     @cached_property
-    def _planned(self) -> tuple[api.DataSourceReader, Sequence[api.InputPartition]]:
-        with _calling(type(self.source)):
+    def _planned(self) -> tuple[Any, Sequence[api.InputPartition]]:
+        if self.given:
+            return self.given
+        with calling(type(self.source)):
             # A copy, so that one query's filters never reach the next.
             made = copy.deepcopy(self.source).reader(self.schema)
-            reader: api.DataSourceReader = _expect(made, api.DataSourceReader, "reader")
+            reader: api.DataSourceReader = expect(made, api.DataSourceReader, "reader")
             if type(reader).pushFilters is not api.DataSourceReader.pushFilters:
                 self._offer_filters(reader)
             try:
@@ -176,7 +207,7 @@ class _Reading(Unmeasured, NarrowingSource):
             except NotImplementedError:
                 partitions = []
         for partition in partitions:
-            _expect(partition, api.InputPartition, "partitions")
+            expect(partition, api.InputPartition, "partitions")
         return reader, partitions or [api.InputPartition(None)]
 
     def _offer_filters(self, reader: api.DataSourceReader) -> None:
@@ -193,7 +224,7 @@ class _Reading(Unmeasured, NarrowingSource):
             )
 
 
-class _Gathering(AccumulatorParam[_Messages]):
+class Gathering(AccumulatorParam[_Messages]):
     def zero(self, value: _Messages) -> _Messages:
         return {}
 
@@ -203,7 +234,7 @@ class _Gathering(AccumulatorParam[_Messages]):
 
 
 @contextlib.contextmanager
-def _calling(kind: type[api.DataSource]) -> Iterator[None]:
+def calling(kind: type[api.DataSource]) -> Iterator[None]:
     try:
         yield
     except PySparkException:
@@ -215,7 +246,7 @@ def _calling(kind: type[api.DataSource]) -> Iterator[None]:
         ) from error
 
 
-def _expect(value: object, kind: type, method: str) -> Any:
+def expect(value: object, kind: type, method: str) -> Any:
     if not isinstance(value, kind):
         raise AnalysisException(
             f"`{method}` gave a {type(value).__name__} where a {kind.__name__} is needed.",
@@ -235,15 +266,11 @@ def _filter(condition: Condition, field: T.StructField) -> api.Filter:
     return api.Not(test) if operator in ("!=", "not in") else test
 
 
-def _read(
-    reader: api.DataSourceReader,
-    schema: T.StructType,
-    columns: Sequence[int],
-    zone: str,
-    partition: api.InputPartition,
+def as_batches(
+    records: Iterable[Any], schema: T.StructType, columns: Sequence[int], zone: str
 ) -> Iterator[pa.RecordBatch]:
+    """Those columns of what a reader gave."""
     layout = arrow_schema([schema[at].dataType for at in columns])
-    records: Iterable[Any] = reader.read(partition)
     for kind, run in itertools.groupby(records, type):
         if issubclass(kind, pa.RecordBatch):
             for batch in run:
@@ -286,7 +313,7 @@ def _mismatch(found: str, schema: T.StructType) -> PySparkRuntimeError:
 
 
 def _write(
-    writer: api.DataSourceWriter,
+    writer: Any,
     schema: T.StructType,
     zone: str,
     finished: Accumulator[_Messages],
@@ -294,7 +321,7 @@ def _write(
     physical: Iterable[pa.RecordBatch],
 ) -> list[api.WriterCommitMessage | None]:
     parts = (batch.select(range(len(schema))) for batch in physical if batch.num_rows)
-    if isinstance(writer, api.DataSourceArrowWriter):
+    if isinstance(writer, api.DataSourceArrowWriter | api.DataSourceStreamArrowWriter):
         tables = (to_public(pa.Table.from_batches([one]), schema, zone) for one in parts)
         message = writer.write(batch for table in tables for batch in table.to_batches())
     else:

@@ -43,6 +43,13 @@ class Cursor(ABC):
     def latest(self, start: Offset) -> Offset:
         """The end of what there is now, or `start` if there is nothing new. It must not wait."""
 
+    def seal(self) -> bool:
+        """For `availableNow`: whether `latest` will itself keep to the rows that are there now.
+
+        If not, it is asked only once.
+        """
+        return False
+
     def bounded(self, start: Offset, end: Offset) -> Offset:
         """As far towards `end`, which `latest` gave, as one batch may go."""
         return end
@@ -81,6 +88,8 @@ class Sink(ABC):
 
     #: How progress reports name it.
     description: str
+    #: Whether a query is refused if it has no checkpoint, and so would repeat itself at each start.
+    needs_checkpoint = True
 
     def open(self, query: str, batch: int) -> None:
         """Called at each start, with the query's lasting id and the next batch's number."""

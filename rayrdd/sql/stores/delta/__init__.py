@@ -16,6 +16,7 @@ from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.session import SparkSession
+    from rayrdd.sql.streaming.connectors import Destination, Sink
 
 
 def load(
@@ -37,6 +38,12 @@ def load(
 def save(frame: "DataFrame", options: Mapping[str, str], writing: Writing) -> None:
     Options(options).refuse(VERSION_AS_OF, TIMESTAMP_AS_OF)
     saving.save(frame, _path(Options(options)), options, writing)
+
+
+def sink(session: "SparkSession", destination: "Destination") -> "Sink":
+    from rayrdd.sql.streaming.delta_sink import DeltaSink
+
+    return DeltaSink(destination)
 
 
 def _path(options: Options) -> str:

@@ -1,0 +1,247 @@
+"""`spark.readStream` and `df.writeStream`."""
+
+import contextlib
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from rayrdd.errors import AnalysisException, PySparkTypeError, PySparkValueError
+from rayrdd.sql.io.formats import named_format
+from rayrdd.sql.io.listing import file_errors
+from rayrdd.sql.readwriter import (
+    Columns,
+    DataFrameReader,
+    Schema,
+    _Configured,
+    _flat,
+    require_format,
+)
+from rayrdd.sql.streaming import file_sink, file_source, rate, sinks, socket_source
+from rayrdd.sql.streaming.checkpoint import Checkpoint
+from rayrdd.sql.streaming.connectors import Destination, Sink, StreamedFrom, StreamedTo
+from rayrdd.sql.streaming.execution import Execution
+from rayrdd.sql.streaming.query import StreamingQuery, Trigger
+from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.marks import Checked, Unsupported
+from rayrdd_dataframe.settings import compiling
+from rayrdd_dataframe.streaming.calls import milliseconds, output_mode
+from rayrdd_dataframe.streaming.incremental import Incremental
+from rayrdd_dataframe.streaming.nodes import Mode
+from rayrdd_storage.paths import PathLike, joined, resolve
+
+if TYPE_CHECKING:
+    from rayrdd.sql.dataframe import DataFrame
+
+__all__ = ["DataStreamReader", "DataStreamWriter"]
+
+_STREAMS = {
+    "rate": rate.Rate,
+    "rate-micro-batch": rate.RatePerBatch,
+    "socket": socket_source.Socket,
+}
+_SINKS = {"console": sinks.Console, "memory": sinks.Memory, "noop": sinks.Nowhere}
+_CHECKPOINTS = "spark.sql.streaming.checkpointLocation"
+
+
+def _require_format(name: str) -> None:
+    if name.lower() not in _STREAMS.keys() | _SINKS.keys():
+        require_format(name)
+
+
+FormatName = Annotated[str, Checked(_require_format)]
+
+
+class DataStreamReader(DataFrameReader):
+    """Reads a source as a DataFrame that keeps growing. `spark.readStream` gives one.
+
+    >>> spark.readStream.schema("at timestamp, volts double").json("inbox")
+    """
+
+    def format(self, source: FormatName) -> Self:
+        """Name a file format, "rate", "socket", "kafka", or a data source of your own."""
+        return super().format(source)
+
+    def load(  # type: ignore[override]
+        self,
+        path: PathLike | Sequence[PathLike] | None = None,
+        format: FormatName | None = None,
+        schema: Schema | None = None,
+        **options: object,
+    ) -> "DataFrame":
+        """The stream. Files are read from one folder or glob, as they appear there."""
+        if schema is not None:
+            self.schema(schema)
+        self.options(**options)
+        if isinstance(path, tuple) and len(path) == 1:
+            (path,) = path
+        if path is not None and not (
+            isinstance(path, str | os.PathLike) and os.fspath(path).strip()
+        ):
+            raise PySparkValueError("A stream has one path.", "VALUE_NOT_NON_EMPTY_STR")
+        self._refuse_second_path(path)
+        session, given = self._session, self._with_path(path)
+        name = named_format(session, format or self._format)
+        if isinstance(store := self._store(name), StreamedFrom):
+            return session._from_source(store.stream(session, given, self._schema))
+        if store:
+            raise unsupported(f"reading the format {name} as a stream")
+        if name not in _STREAMS:
+            return file_source.load(session, self._settle_format(name), given, self._schema)
+        if self._schema is not None:
+            raise AnalysisException(f"The format {name} has a schema of its own.")
+        return session._from_source(_STREAMS[name](session.sparkContext, self._options))
+
+    def table(self, tableName: str) -> "DataFrame":
+        """A temporary view of a stream."""
+        if not (frame := super().table(tableName)).isStreaming:
+            raise unsupported("reading a table as a stream", "Read its folder with load.")
+        return frame
+
+    jdbc = Unsupported("Read the table with spark.read.")  # type: ignore[assignment]
+    name = Unsupported("Keep the sources in their order.", "naming a stream's source")
+
+
+class DataStreamWriter(_Configured):
+    """Starts a streaming query. `df.writeStream` gives one.
+
+    >>> counts.writeStream.outputMode("update").format("console").start().awaitTermination()
+    """
+
+    def __init__(self, df: "DataFrame") -> None:
+        super().__init__(df.sparkSession)
+        self._df = df
+        self._mode: Mode = "append"
+        self._name: str | None = None
+        self._partition_by: Sequence[str] = ()
+        self._trigger = Trigger()
+        self._sink: Sink | None = None
+
+    def format(self, source: FormatName) -> Self:
+        """Name a file format, "delta", "kafka", "console", "memory", or a data source."""
+        self._sink = None
+        return super().format(source)
+
+    def outputMode(self, outputMode: str) -> Self:
+        """What each batch gives: final rows ("append"), changed ones ("update"), or "complete"."""
+        self._mode = output_mode(outputMode)
+        return self
+
+    def partitionBy(self, *cols: Columns) -> Self:
+        """Put the rows in a `column=value` folder for each value of these columns."""
+        self._partition_by = _flat(cols)
+        return self
+
+    def queryName(self, queryName: str) -> Self:
+        """A name that no other running query has. The memory sink's table gets it too."""
+        if not (isinstance(queryName, str) and queryName.strip()):
+            raise PySparkValueError("A query's name is text.", "VALUE_NOT_NON_EMPTY_STR")
+        self._name = queryName
+        return self
+
+    def trigger(
+        self,
+        *,
+        processingTime: str | None = None,
+        once: bool | None = None,
+        continuous: str | None = None,
+        availableNow: bool | None = None,
+        realTime: str | None = None,
+    ) -> Self:
+        """Run a batch at an interval such as "1 second", or take what there is now and stop.
+
+        `once` takes it in one batch, and `availableNow` keeps to the sources' limits.
+        """
+        given = [processingTime, once, continuous, availableNow, realTime]
+        if given.count(None) != len(given) - 1:
+            raise PySparkValueError("Give exactly one trigger.", "ONLY_ALLOW_SINGLE_TRIGGER")
+        if continuous is not None or realTime is not None:
+            raise unsupported("continuous and real-time triggers", "Use processingTime.")
+        if processingTime is not None:
+            self._trigger = Trigger("processingTime", milliseconds(processingTime) / 1000)
+        elif once is True or availableNow is True:
+            self._trigger = Trigger("once" if once else "availableNow")
+        else:
+            raise PySparkValueError("once and availableNow can only be True.", "VALUE_NOT_TRUE")
+        return self
+
+    def foreach(self, f: Any) -> Self:
+        """On the workers, call a function for each row, or an object's open, process and close."""
+        self._sink = sinks.ForEach(f)
+        return self
+
+    def foreachBatch(self, func: Callable[["DataFrame", int], object]) -> Self:
+        """Call `func(rows, batch_id)` on the driver. After a crash, a call may come again."""
+        if not callable(func):
+            raise PySparkTypeError("foreachBatch takes a function.", "NOT_CALLABLE")
+        self._sink = sinks.ForEachBatch(func)
+        return self
+
+    def start(
+        self,
+        path: PathLike | None = None,
+        format: FormatName | None = None,
+        outputMode: str | None = None,
+        partitionBy: Columns | None = None,
+        queryName: str | None = None,
+        **options: object,
+    ) -> StreamingQuery:
+        """Start the query, or go on from its `checkpointLocation`. It runs in the background."""
+        self.options(**options)
+        for apply, value in (
+            (self.format, format),
+            (self.outputMode, outputMode),
+            (self.partitionBy, partitionBy),
+            (self.queryName, queryName or self._options.get("queryName")),
+        ):
+            if value is not None:
+                apply(value)  # type: ignore[arg-type]
+        self._refuse_second_path(path)
+        session, relation = self._session, self._df._relation
+        with compiling(session._settings):
+            query = Incremental.of(relation.plan, relation.attributes, self._mode)
+        with session.streams._starting, file_errors(), contextlib.ExitStack() as resources:
+            session.streams._refuse_taken(self._name)
+            sink = self._sink_for(path)
+            checkpoint = Checkpoint(self._checkpoint_folder(sink, resources))
+            run = Execution(self._df, query, sink, checkpoint, resources)
+            started = StreamingQuery(run, self._name, self._trigger, resources.pop_all())
+            session.streams._add(started)
+        return started
+
+    toTable = Unsupported("Write to the table's folder with start, or use foreachBatch.")
+    clusterBy = Unsupported("Use partitionBy.")
+
+    def _sink_for(self, path: PathLike | None) -> Sink:
+        session, name = self._session, named_format(self._session, self._format)
+        options = {
+            k: v for k, v in self._with_path(path).items() if k.lower() != "checkpointlocation"
+        }
+        destination = Destination(
+            self._df.schema, self._mode, options, self._partition_by, self._name
+        )
+        if self._sink:
+            if self._partition_by:
+                raise AnalysisException("foreach and foreachBatch take no partitionBy.")
+            return self._sink
+        if name in _SINKS:
+            return _SINKS[name](session, destination)
+        if isinstance(store := self._store(name), StreamedTo):
+            return store.sink(session, destination)
+        if store:
+            raise unsupported(
+                f"streaming to the format {name}", "Write each batch in foreachBatch."
+            )
+        return file_sink.FileSink(session, self._settle_format(name), destination)
+
+    def _checkpoint_folder(self, sink: Sink, resources: contextlib.ExitStack) -> str:
+        if stated := self._options.get("checkpointLocation"):
+            return resolve(stated)
+        if parent := self._session.conf.get(_CHECKPOINTS, None):
+            return joined(resolve(parent), (self._name or str(uuid.uuid4())).lstrip("/"))
+        if sink.needs_checkpoint:
+            raise AnalysisException(f"Give the option checkpointLocation, or set {_CHECKPOINTS}.")
+        return resources.enter_context(
+            tempfile.TemporaryDirectory(prefix="rayrdd-stream-", ignore_cleanup_errors=True)
+        )
