@@ -38,7 +38,7 @@ _INSTEAD = {
     "pyspark.sql.connect": "Use pyspark.sql.",
     "pyspark.sql.protobuf": "Decode the values in a UDF.",
     "pyspark.sql.streaming": "Run a batch job on a schedule.",
-    "pyspark.streaming": "Run a batch job on a schedule.",
+    "pyspark.streaming.kinesis": "Have Kinesis deliver files, and stream those.",
 }
 
 

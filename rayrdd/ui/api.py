@@ -11,7 +11,15 @@ from rayrdd.engine.events import CachedCopy, CachedDataset, RunningTask, TaskEnd
 from rayrdd.engine.messages import Cause, Metrics
 from rayrdd.ui import plans
 from rayrdd.ui.monitor import Cluster, Monitor
-from rayrdd.ui.records import JobRecord, NodeRecord, QueryRecord, StageAttempt, StageRecord
+from rayrdd.ui.records import (
+    JobRecord,
+    NodeRecord,
+    QueryRecord,
+    StageAttempt,
+    StageRecord,
+    StreamBatch,
+    StreamRecord,
+)
 from rayrdd.ui.redaction import Redactor
 from rayrdd.version import SPARK_VERSION, __version__
 
@@ -273,6 +281,23 @@ class Api:
             ],
         }
 
+    def stream(self, stream: StreamRecord, *, details: bool) -> Json:
+        """Without `details`, it has only its latest batch."""
+        batches = list(stream.batches)
+        return _present(
+            id=stream.id,
+            kind=stream.kind,
+            name=self._shown(stream.name),
+            sources=self._shown(stream.sources),
+            status=stream.status,
+            submissionTime=_stamp(stream.started),
+            duration=_millis(stream.seconds),
+            numBatches=stream.batch_count,
+            numInputRows=stream.rows,
+            failureReason=self._shown(stream.error),
+            batches=list(map(_batch, batches if details else batches[-1:])),
+        )
+
     def _active(self, run: StageAttempt) -> list[RunningTask]:
         return [] if run.ended else self._running[run.stage]
 
@@ -295,6 +320,19 @@ def _task(
         "host": node.rpartition(":")[0],
         "status": status,
     }
+
+
+def _batch(batch: StreamBatch) -> Json:
+    return _present(
+        batchId=batch.id,
+        submissionTime=_stamp(batch.started),
+        duration=_millis(batch.seconds),
+        numInputRows=batch.rows,
+        inputRowsPerSecond=batch.rows_per_second,
+        schedulingDelay=batch.delay and _millis(batch.delay),
+        numStateRows=batch.state_rows,
+        stateBytes=batch.state_bytes,
+    )
 
 
 def _use(copies: Sequence[CachedCopy]) -> Json:

@@ -6,17 +6,27 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rayrdd.engine import events, labels
 from rayrdd.engine.events import Outcome, StageOutline
 from rayrdd.engine.tracebacks import summary
-from rayrdd.ui.records import JobRecord, NodeRecord, QueryRecord, StageAttempt, StageRecord
+from rayrdd.ui.records import (
+    JobRecord,
+    NodeRecord,
+    QueryRecord,
+    StageAttempt,
+    StageRecord,
+    StreamRecord,
+    bounded,
+)
+
+_Record = TypeVar("_Record", QueryRecord, StreamRecord)
 
 # Events cost a fraction as much in batches as they do one by one, between other work.
 _BATCH = 256
 _MAX_STEPS = 100
-_MAX_TEXT = 20_000
+_MAX_STREAMS = 100
 # The ended stages together keep this many times the tasks that one of them may.
 _STAGES_OF_TASKS = 20
 
@@ -27,6 +37,8 @@ class Limits(NamedTuple):
     #: For each stage.
     tasks: int
     queries: int
+    #: For each stream.
+    batches: int
 
 
 class History:
@@ -42,6 +54,7 @@ class History:
         self.running: dict[int, JobRecord] = {}
         self.stages: dict[int, StageRecord] = {}
         self.queries: dict[int, QueryRecord] = {}
+        self.streams: dict[int, StreamRecord] = {}
         self.nodes: dict[str, NodeRecord] = defaultdict(NodeRecord)
         self._limits = limits
         self._backlog: deque[events.Event] = deque()
@@ -49,6 +62,7 @@ class History:
         self._with_tasks: dict[StageAttempt, int] = {}
         self._task_count = 0
         self._query_numbers = itertools.count()
+        self._stream_numbers = itertools.count()
 
     def record(self, event: events.Event) -> None:
         self._backlog.append(event)
@@ -72,17 +86,28 @@ class History:
             description=properties.get(labels.DESCRIPTION),
         )
         with self._lock:
-            self.queries[query.id] = query
-            if len(self.queries) > self._limits.queries:
-                ended = (id for id, one in self.queries.items() if one.ended)
-                self.queries.pop(next(ended, -1), None)
+            _keep(self.queries, query.id, query, self._limits.queries)
         try:
             yield query
         except BaseException as error:
-            query.error = _bounded(summary(error))
+            query.error = bounded(summary(error))
             raise
         finally:
             query.ended = time.time()
+
+    def stream(self, kind: str, name: str | None, sources: str) -> StreamRecord:
+        """Begin a stream's record, which the stream's own thread then keeps."""
+        stream = StreamRecord(
+            id=next(self._stream_numbers),
+            started=time.time(),
+            kind=kind,
+            name=name,
+            sources=sources,
+            batches=deque(maxlen=self._limits.batches),
+        )
+        with self._lock:
+            _keep(self.streams, stream.id, stream, _MAX_STREAMS)
+        return stream
 
     def _catch_up(self) -> None:
         with self._lock:
@@ -144,7 +169,7 @@ class History:
 
     def _job_ended(self, event: events.JobEnded) -> None:
         job = self.running.pop(event.job)
-        job.ended, job.error = event.at, event.error and _bounded(event.error)
+        job.ended, job.error = event.at, event.error and bounded(event.error)
         while self._is_full() and (oldest := self._oldest_idle_job()):
             self._forget(oldest)
         self._ended_jobs.append(job)
@@ -187,7 +212,7 @@ class History:
     def _stage_ended(self, event: events.StageEnded) -> None:
         if not (attempt := self._latest(event.stage)):
             return
-        attempt.ended, attempt.error = event.at, event.error and _bounded(event.error)
+        attempt.ended, attempt.error = event.at, event.error and bounded(event.error)
         self._with_tasks[attempt] = len(attempt.tasks)
         self._task_count += len(attempt.tasks)
         while self._task_count > _STAGES_OF_TASKS * self._limits.tasks:
@@ -202,7 +227,7 @@ class History:
             node.succeeded += 1
         elif task.outcome is Outcome.FAILED:
             node.failed += 1
-            task = task._replace(traceback=_bounded(task.traceback))
+            task = task._replace(traceback=bounded(task.traceback))
         if attempt := self._latest(task.stage):
             attempt.add(task)
 
@@ -211,12 +236,8 @@ class History:
         return record.attempts[-1] if record and record.attempts else None
 
 
-def _bounded(text: str) -> str:
-    """Both ends of a long text, cut between words, so that no secret is cut in half."""
-    if len(text) <= _MAX_TEXT:
-        return text
-    head, tail = (
-        text[: _MAX_TEXT // 2].rpartition(" ")[0],
-        text[-_MAX_TEXT // 2 :].partition(" ")[2],
-    )
-    return f"{head} [{len(text) - len(head) - len(tail):,} characters left out] {tail}"
+def _keep(records: dict[int, _Record], id: int, record: _Record, limit: int) -> None:
+    """Add a record, at the cost of the oldest that has ended if there are too many."""
+    records[id] = record
+    if len(records) > limit:
+        records.pop(next((id for id, one in records.items() if one.ended), -1), None)

@@ -10,7 +10,7 @@ from rayrdd.ui.api import Api
 from rayrdd.ui.monitor import Monitor
 from rayrdd.ui.routes import of_application
 
-_SCRIPTS = ("elements.js", "graph.js", "timeline.js", "views.js", "main.js")
+_SCRIPTS = ("elements.js", "graph.js", "timeline.js", "views.js", "streams.js", "main.js")
 
 
 def live() -> str:
@@ -23,9 +23,10 @@ def saved(monitor: Monitor, failure: str | None) -> str:
     with history.current():
         api = Api(monitor)
         paths = [
-            *("jobs", "storage/rdd", "allexecutors", "environment"),
+            *("jobs", "streams", "storage/rdd", "allexecutors", "environment"),
             *(f"jobs/{id}{rest}" for id in history.jobs for rest in ("", "/stages")),
             *(f"sql/{id}" for id in history.queries),
+            *(f"streams/{id}" for id in history.streams),
         ]
         answers = {one: of_application(api, monitor, cluster, one.split("/"), {}) for one in paths}
         answers["sql?details=false"] = [answers[f"sql/{id}"] for id in history.queries]

@@ -11,6 +11,7 @@ from rayrdd.engine.events import Outcome, StageOutline, TaskEnded
 from rayrdd.engine.messages import NO_METRICS, Metrics
 
 _MAX_FAILURES = 20
+_MAX_TEXT = 20_000
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -157,9 +158,59 @@ class QueryRecord(Span):
         return self.seconds + sum(job.seconds for job in later)
 
 
+class StreamBatch(NamedTuple):
+    """None stands for what a stream does not have, or does not know."""
+
+    id: int
+    started: float
+    seconds: float
+    rows: int | None
+    rows_per_second: float | None
+    #: How long it had been due when it started.
+    delay: float | None = None
+    state_rows: int | None = None
+    state_bytes: int | None = None
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class StreamRecord(Span):
+    """One run of a stream. The totals cover all of its batches, and `batches` only the latest."""
+
+    id: int
+    kind: str
+    name: str | None
+    sources: str
+    batches: deque[StreamBatch]
+    batch_count: int = 0
+    rows: int = 0
+
+    @property
+    def status(self) -> str:
+        return "RUNNING" if self.ended is None else "FAILED" if self.error else "STOPPED"
+
+    def add(self, batch: StreamBatch) -> None:
+        self.batch_count += 1
+        self.rows += batch.rows or 0
+        self.batches.append(batch)
+
+    def end(self, error: str | None) -> None:
+        self.error, self.ended = error and bounded(error), time.time()
+
+
 @dataclass(slots=True)
 class NodeRecord:
     succeeded: int = 0
     failed: int = 0
     task_seconds: float = 0.0
     lost: float | None = None
+
+
+def bounded(text: str) -> str:
+    """Both ends of a long text, cut between words, so that no secret is cut in half."""
+    if len(text) <= _MAX_TEXT:
+        return text
+    head, tail = (
+        text[: _MAX_TEXT // 2].rpartition(" ")[0],
+        text[-_MAX_TEXT // 2 :].partition(" ")[2],
+    )
+    return f"{head} [{len(text) - len(head) - len(tail):,} characters left out] {tail}"

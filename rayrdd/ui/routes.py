@@ -70,6 +70,10 @@ def of_application(
             return [api.query(query, details=details) for query in queries]
         case ["sql", id]:
             return api.query(_find(history.queries, id, "query"), details=True)
+        case ["streams"]:
+            return [api.stream(one, details=False) for one in _newest_first(history.streams)]
+        case ["streams", id]:
+            return api.stream(_find(history.streams, id, "stream"), details=True)
         case ["storage", "rdd"]:
             return [api.cached(dataset) for dataset in cluster.cached]
         case ["storage", "rdd", id]:

@@ -32,6 +32,7 @@ class UiSettings(NamedTuple):
                 stages=setting(conf, "spark.ui.retainedStages", _at_least_one, 1000),
                 tasks=setting(conf, "spark.ui.retainedTasks", _at_least_one, 1000),
                 queries=setting(conf, "spark.sql.ui.retainedExecutions", _at_least_one, 1000),
+                batches=setting(conf, "spark.streaming.ui.retainedBatches", _at_least_one, 1000),
             ),
             secret_keys=setting(conf, "spark.redaction.regex", _pattern, None),
             secret_text=setting(conf, "spark.redaction.string.regex", _pattern, None),

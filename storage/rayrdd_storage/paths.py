@@ -90,7 +90,7 @@ def matches(pattern: str, base: str, view: CommittedView) -> list[Entry]:
         match
         for choice in _choices(access.without_secrets(pattern))
         for match in _glob(resolve(choice, glob.escape(base)))
-        if _is_visible(match.name)
+        if is_visible(match.name)
     }
     if not found:
         raise FileNotFoundError(f"Input path does not exist: {as_uri(literal)}")
@@ -144,7 +144,7 @@ def _files_at(root: Entry, subfolders: str, view: CommittedView) -> Iterator[Fil
     if not root.is_folder:
         yield File(root.path, root.size)
         return
-    for entry in view.contents(root.path, _is_visible, deep=subfolders == "read"):
+    for entry in view.contents(root.path, is_visible, deep=subfolders == "read"):
         if not entry.is_folder:
             yield File(entry.path, entry.size)
         elif subfolders == "refuse":
@@ -154,5 +154,5 @@ def _files_at(root: Entry, subfolders: str, view: CommittedView) -> Iterator[Fil
             )
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     return not name.startswith(("_", "."))

@@ -28,7 +28,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.dispatch_table: dict[type, Any] = {}
         for table in reversed(cloudpickle.Pickler.dispatch_table.maps):
             self.dispatch_table.update(table)
-        self.dispatch_table[CodeType] = _reduce_code_with_its_file
+        self.dispatch_table[CodeType] = reduce_code_with_its_file
         super().__init__(file, protocol=5)
 
     def reducer_override(self, value: object) -> Any:
@@ -53,7 +53,7 @@ def _fill_class(cls: type, state: tuple[Callable[[type, Any], None], Any]) -> No
         fill(cls, attributes)
 
 
-def _reduce_code_with_its_file(code: CodeType) -> tuple[Any, ...]:
+def reduce_code_with_its_file(code: CodeType) -> tuple[Any, ...]:
     """cloudpickle blanks the file name, which a traceback needs."""
     rebuild, fields = _reduce_code(code)
     return rebuild, tuple(code.co_filename if one == "<dynamic-code>" else one for one in fields)

@@ -37,10 +37,14 @@ class Decoding:
         codecs.lookup(self.encoding)
         codecs.lookup_error(self.errors)
 
+    @property
+    def is_stateless(self) -> bool:
+        """Whether a line's end can be told from its own bytes."""
+        return bool(_STATELESS.match(codecs.lookup(self.encoding).name))
+
     def can_split(self, path: str) -> bool:
         """Whether a reader can find a line's start from any byte of this file."""
-        stateless = _STATELESS.match(codecs.lookup(self.encoding).name)
-        return not compression.is_compressed(path) and bool(stateless)
+        return not compression.is_compressed(path) and self.is_stateless
 
 
 class Lines(Columnar):
@@ -179,7 +183,7 @@ def next_line(file: BinaryIO, position: int) -> int:
 
 def undecodable(path: str, decoding: Decoding, error: UnicodeError) -> FormatError:
     where = path
-    if _STATELESS.match(codecs.lookup(decoding.encoding).name):
+    if decoding.is_stateless:
         with compression.open_for_reading(path) as file:
             lines = io.TextIOWrapper(file, decoding.encoding, "surrogateescape")
             number = next((n for n, line in enumerate(lines, 1) if _UNDECODED.search(line)), None)

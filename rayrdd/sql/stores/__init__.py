@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.session import SparkSession
 
-_BUILT_IN = ("delta", "jdbc", "mongodb", "noop")
+_BUILT_IN = ("delta", "jdbc", "kafka", "mongodb", "noop")
 
 
 class Writing(NamedTuple):

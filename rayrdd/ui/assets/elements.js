@@ -46,6 +46,7 @@ const STATUSES = {
   COMPLETE: ["Done", "good"],
   FAILED: ["Failed", "bad"],
   KILLED: ["Stopped", "idle"],
+  STOPPED: ["Stopped", "idle"],
   PENDING: ["Waiting", "idle"],
   SKIPPED: ["Not run", "idle"],
 };

@@ -1,12 +1,14 @@
 // Choosing the view from the address, and keeping it up to date.
 
-const TABS = { jobs: "Jobs", queries: "Queries", cache: "Cache", nodes: "Nodes", settings: "Settings" };
+const TABS = { jobs: "Jobs", queries: "Queries", streams: "Streams", cache: "Cache", nodes: "Nodes", settings: "Settings" };
 // The address, the paths that the view needs under /api/v1/applications/<id>, and the view.
 const ROUTES = [
   [/^jobs\/(\d+)\/stages\/(\d+)\/(\d+)$/, (id) => [`jobs/${id}/stages`, "allexecutors"], stageView],
   [/^jobs\/(\d+)$/, (id) => [`jobs/${id}`, `jobs/${id}/stages`, "allexecutors"], jobView],
   [/^queries\/(\d+)$/, (id) => [`sql/${id}`], queryView],
   [/^queries$/, () => ["sql?details=false"], queriesView],
+  [/^streams\/(\d+)$/, (id) => [`streams/${id}`], streamView],
+  [/^streams$/, () => ["streams"], streamsView],
   [/^cache$/, () => ["storage/rdd"], cacheView],
   [/^nodes$/, () => ["allexecutors"], nodesView],
   [/^settings$/, () => ["environment"], settingsView],
