@@ -11,6 +11,7 @@ from harness import Program, pyspark_command, rayrdd_command
 
 SIZES = [100, 1_000_000, 10_000_000]
 _PROGRAM = "width_jobs.py"
+_WARM_UP_ROWS = 100
 # Warming up is a small part of a longer run, which is therefore not repeated.
 _WORTH_REPEATING = 2.0
 _ENOUGH_REPEATED_SECONDS = 0.25
@@ -28,7 +29,7 @@ _READERS = {
 def run(options, folder):
     """34 kinds of job at 100 rows, a million and ten million, beside PySpark"""
     sizes = sorted(options.rows)
-    for rows in sizes:
+    for rows in {_WARM_UP_ROWS, *sizes}:
         width_data.generate(folder / str(rows), rows, options.seed)
     commands = pyspark_command(_PROGRAM, options.pyspark_python), rayrdd_command(_PROGRAM)
     return report(sizes, *(measure(command, options, folder, sizes) for command in commands))
@@ -36,16 +37,21 @@ def run(options, folder):
 
 def measure(command, options, folder, sizes):
     """For each job's label, its result at each size."""
-    with Program([*command, options.master, folder, *sizes]) as program:
+    with Program([*command, options.master, folder, _WARM_UP_ROWS, *sizes]) as program:
         labels = program.ask("labels")["answer"]
         if unknown := set(options.only) - labels.keys():
             raise SystemExit(f"No job {', '.join(unknown)}. There are: {', '.join(labels)}")
-        results = {labels[job]: [] for job in options.only or labels}
+        jobs, output = options.only or list(labels), folder / "output"
+        for job in jobs:
+            program.ask(f"prepare {job} {_WARM_UP_ROWS}")
+            program.ask("run")
+            shutil.rmtree(output, ignore_errors=True)
+        results = {labels[job]: [] for job in jobs}
         for rows in sizes:
             print(f"  {rows:,} rows", file=sys.stderr)
-            for job in options.only or labels:
+            for job in jobs:
                 program.ask(f"prepare {job} {rows}")
-                results[labels[job]].append(_best(program, folder / "output", options.repeats))
+                results[labels[job]].append(_best(program, output, options.repeats))
     return results
 
 
