@@ -165,6 +165,7 @@ def test_the_embedded_ray_is_local_and_leaves_nothing(tmp_path, ending):
         (["word_count.py", ROOT / "LICENSE", 2], "the 100\nor 69\n"),
         (["log_mining.py"], "errors: 40000\ntimeout: 20000\nhost-3: 5714\n"),
         (["pagerank.py"], "home 1.717\ndocs 1.254\nblog 0.880\nshop 0.150\n"),
+        (["error_rates.py"], "[('disk', 1), ('net', 1)]\n" + "[('disk', 2), ('net', 1)]\n" * 2),
         (["logistic_regression.py"], "weights: 2.0 -1.0 0.5\n"),
     ],
 )

@@ -8,8 +8,11 @@ import ray
 
 import servers
 from browser import chromium
-from rayrdd.errors import PythonException
+from feed import Feed
+from rayrdd import RDD
+from rayrdd.errors import PythonException, StreamingQueryException
 from rayrdd.sql import SparkSession
+from rayrdd.streaming import StreamingContext
 from support import RAYRDD, kill_node, kill_worker, node_pid, run, wait_until, write_script
 
 MARKUP = "</script><img src=x onerror=document.title='run'><b>&amp;"
@@ -166,3 +169,32 @@ def test_a_report_that_cannot_be_saved_stops_the_job_before_it_starts(tmp_path, 
     result = run(*RAYRDD, "submit", "--report", tmp_path / name, script, check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert script.read_text() == "print('started')"
+
+
+def test_streams_of_both_kinds_are_shown(sc, tab, tmp_path):
+    ssc = StreamingContext(sc, 0.1)
+    ssc.checkpoint(tmp_path / "checkpoint")
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "words").write_text("a\nb\na\n")
+    counts = SparkSession(sc).readStream.text(str(inbox)).groupBy("value").count()
+    writer = counts.writeStream.format("noop").outputMode("update").queryName(MARKUP)
+    writer.trigger(availableNow=True).start().awaitTermination()
+    with Feed() as feed:
+        numbers = ssc.socketTextStream(*feed.address).map(lambda line: (int(line), 1))
+        numbers.updateStateByKey(lambda new, old: 1).foreachRDD(RDD.count)
+        ssc.start()
+        try:
+            feed.send(b"1\n2\n3\n")
+            tab.open(f"{sc.uiWebUrl}/#streams")
+            assert "2 rows" in tab.wait_for(MARKUP, "#streams tr")
+            tab.wait_for("3 rows", "#streams tr:has(.busy) td:last-child")
+            tab.keep("streams")
+            feed.send(b"four\n")
+            with pytest.raises(StreamingQueryException):
+                ssc.awaitTermination(60)
+        finally:
+            ssc.stop(stopSparkContext=False)
+    tab.click("Stream 1")
+    assert "'four'" in tab.wait_for("Why it failed", "section")
+    assert tab.texts(".charts h2") == ["Input rate", "Batch time", "Delay", "State"]
+    tab.keep("stream")

@@ -367,7 +367,7 @@ class DStream(Generic[T_co]):
         width = self._width(partitions)
         return combined([self, other], lambda _, own, others: method(own, others, width))
 
-    def _ones(self) -> "DStream[tuple[T_co, int]]":
+    def _ones(self) -> "DStream[Any]":
         return self._each(RDD._paired_with, 1)
 
     def _under_one_key(self) -> "DStream[tuple[int, T_co]]":

@@ -106,8 +106,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return "accumulator", id(value), value.value, value.accum_param
         if isinstance(value, type | FunctionType) and str(value.__module__).startswith("rayrdd"):
             for module in _PUBLIC_MODULES:
-                if getattr(sys.modules.get(module), value.__name__, None) is value:
-                    return "public", module, value.__name__
+                if getattr(sys.modules.get(module), name := value.__name__, None) is value:
+                    return "public", module, name
         return self.references.get(id(value))
 
     def reducer_override(self, value: object) -> Any:

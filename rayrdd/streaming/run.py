@@ -149,7 +149,7 @@ class Run:
                 self.failure = error
                 _log.error("%s failed, and ended the stream: %s", self.batch_name(), summary(error))
         finally:
-            self._record.end(self.failure and render(capture(self.failure)))
+            self._record.end(render(capture(self.failure)) if self.failure else None)
             try:
                 self._close()
                 if self._stops_context:

@@ -45,7 +45,7 @@ class Socket(Input):
         self._address = (host, port)
         self._decoding = decoding
         conf = dict(context.getConf().getAll())
-        self._max_rate = setting(conf, "spark.streaming.receiver.maxRate", float, 0)
+        self._max_rate = setting(conf, "spark.streaming.receiver.maxRate", float, 0.0)
         self._closing = threading.Event()
         self._failure: Exception | None = None
 

@@ -9,7 +9,7 @@ from confluent_kafka import Producer
 
 from rayrdd.errors import AnalysisException, IllegalArgumentException, PySparkException
 from rayrdd.sql import SparkSession
-from support import api
+from support import api, wait_until
 
 SECRET = "opensesame"
 
@@ -141,3 +141,33 @@ def test_credentials_are_never_shown(spark, topic, capfd):
         topic.load(spark.read, **login, **{"kafka.security.protocol": SECRET}).count()
     shown = [raised.value, *capfd.readouterr(), api(spark.sparkContext, "sql")]
     assert SECRET not in str(shown)
+
+
+def test_a_stream_goes_on_from_its_checkpoint(spark, cluster, topic, tmp_path):
+    out = Topic(cluster)
+
+    def run_until_caught_up():
+        source = topic.load(spark.readStream, startingOffsets="earliest", maxOffsetsPerTrigger=2)
+        writer = source.selectExpr("upper(string(value)) AS value").writeStream
+        query = out.to(writer, checkpointLocation=str(tmp_path)).trigger(availableNow=True).start()
+        query.awaitTermination()
+        return [one["numInputRows"] for one in query.recentProgress if one["numInputRows"]]
+
+    topic.send(*"abc", partition=0)
+    assert run_until_caught_up() == [2, 1]
+    topic.send("d", partition=1)
+    assert run_until_caught_up() == [1]
+    assert values(out.load(spark.read)) == list("ABCD")
+
+
+def test_a_stream_starts_at_the_latest_records(spark, topic):
+    topic.send("old")
+    query = topic.load(spark.readStream).writeStream.format("memory").queryName("fresh").start()
+    try:
+        query.processAllAvailable()
+        topic.send("new")
+        wait_until(lambda: values(spark.table("fresh")) == ["new"])
+    finally:
+        query.stop()
+    shown = api(spark.sparkContext, "streams")[0]
+    assert (shown["name"], shown["status"], shown["numInputRows"]) == ("fresh", "STOPPED", 1)

@@ -21,7 +21,7 @@ from rayrdd.errors import (
 from rayrdd.sql.streaming import listener
 from rayrdd.sql.streaming.checkpoint import Planned
 from rayrdd.sql.streaming.execution import Execution
-from rayrdd.sql.streaming.reports import Report, time_text
+from rayrdd.sql.streaming.reports import Report, for_page, time_text
 from rayrdd_dataframe.planner.describing import tree
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ class StreamingQuery:
 
     def _begin(self) -> None:
         now, tags = time_text(int(1000 * time.time())), self._context.getJobTags()
+        sources = ", ".join(stream.description for stream in self._run.streams)
+        self._on_page = self._context._monitor.history.stream("Query", self.name, sources)
         self._announce(listener.QueryStartedEvent(*self._ids, self.name, now, tags))
         atexit.register(self._stop_at_exit)
         self._thread.start()
@@ -167,6 +169,7 @@ class StreamingQuery:
         atexit.unregister(self._stop_at_exit)
         cause = error and error.__cause__
         condition = cause.getCondition() if isinstance(cause, PySparkException) else None
+        self._on_page.end(str(error) if error else None)
         self._announce(listener.QueryTerminatedEvent(*self._ids, error and str(error), condition))
         with self._changed:
             self._is_announced = True
@@ -245,6 +248,7 @@ class StreamingQuery:
         names = {"id": self.id, "runId": self.runId, "name": self.name}
         progress = listener.StreamingQueryProgress(names | report.finished(self._previous))
         self._previous = report
+        self._on_page.add(for_page(progress, report.began))
         with self._changed:
             self._progress.append(progress)
         return progress

@@ -3,10 +3,11 @@
 import contextlib
 import datetime
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.sql.streaming.connectors import Offset
+from rayrdd.ui.records import StreamBatch
 from rayrdd_dataframe.streaming.event_time import MICROS_PER_MILLI
 
 if TYPE_CHECKING:
@@ -76,6 +77,19 @@ class Report:
             "durationMs": self._durations | {"triggerExecution": round(1000 * seconds)},
             **self._fields,
         }
+
+
+def for_page(progress: Mapping[str, Any], began: float) -> StreamBatch:
+    operators = progress["stateOperators"]
+    return StreamBatch(
+        id=progress["batchId"],
+        started=began,
+        seconds=progress["batchDuration"] / 1000,
+        rows=progress["numInputRows"],
+        rows_per_second=progress["inputRowsPerSecond"],
+        state_rows=sum(one["numRowsTotal"] for one in operators) if operators else None,
+        state_bytes=sum(one["memoryUsedBytes"] for one in operators) if operators else None,
+    )
 
 
 def time_text(milliseconds: int) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 
 from rayrdd.errors import IllegalArgumentException, SparkRuntimeException
+from rayrdd.sql.io.options import Options
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.formats.options import Options
 from rayrdd_storage import access
 
 _RENAMED = {
@@ -50,7 +50,7 @@ class Client:
         options = Options(given)
         self._group = options.text("groupIdPrefix", "spark-kafka")
         #: How long a broker may take to answer.
-        self.seconds = (number(options, "kafka.default.api.timeout.ms") or _WAIT_MILLIS) / 1000
+        self.seconds = (options.count("kafka.default.api.timeout.ms") or _WAIT_MILLIS) / 1000
 
     @contextlib.contextmanager
     def consumer(self) -> Iterator[Consumer]:
@@ -71,7 +71,7 @@ class Client:
     def producer(self, failures: list[KafkaError]) -> contextlib.AbstractContextManager[Producer]:
         """Keys go where the Java client puts them. Polling adds to `failures`."""
         defaults = {
-            "on_delivery": lambda error, _: error and failures.append(error),
+            "on_delivery": lambda error, _: failures.append(error) if error else None,
             "partitioner": "murmur2_random",
             "enable.idempotence": self._settings.get("acks", "all") in ("all", "-1"),
             "message.timeout.ms": 120_000,
@@ -95,14 +95,6 @@ class Client:
     def _connected(self, kind: Callable[..., Any], defaults: dict[str, Any]) -> Iterator[Any]:
         with self.explained():
             yield kind({"log_level": 3, **defaults, **self._settings})
-
-
-def number(options: Options, name: str) -> int | None:
-    if (text := options.get(name)) is None:
-        return None
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise IllegalArgumentException(f"{name} is a whole number above zero, not {text!r}.")
-    return int(text)
 
 
 def _translated(stated: Mapping[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaException, TopicPartition
 
 from rayrdd.errors import IllegalArgumentException
-from rayrdd_dataframe.formats.options import Options
+from rayrdd.sql.io.options import Options
 
 EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
 _CHOOSERS = ("assign", "subscribe", "subscribePattern")

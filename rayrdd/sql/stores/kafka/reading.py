@@ -14,7 +14,8 @@ from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.core.recipes import share
 from rayrdd.errors import AnalysisException, IllegalArgumentException, SparkRuntimeException
-from rayrdd.sql.stores.kafka.client import Client, number
+from rayrdd.sql.io.options import Options
+from rayrdd.sql.stores.kafka.client import Client
 from rayrdd.sql.stores.kafka.offsets import (
     EARLIEST,
     LATEST,
@@ -28,7 +29,6 @@ from rayrdd.sql.tables import Unmeasured
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.data.layout import arrow_schema
 from rayrdd_dataframe.data.nesting import record_batch
-from rayrdd_dataframe.formats.options import Options
 
 HEADERS = T.ArrayType(
     T.StructType([T.StructField("key", T.StringType()), T.StructField("value", T.BinaryType())])
@@ -68,9 +68,9 @@ class Reader:
         names = list(_COLUMNS)[: None if options.flag("includeHeaders") else -1]
         self.schema = T.StructType([T.StructField(name, _COLUMNS[name][0]) for name in names])
         self._fails_on_loss = options.flag("failOnDataLoss", True)
-        self._least_ranges = number(options, "minPartitions") or 1
-        self._most_records = number(options, "maxRecordsPerPartition") or math.inf
-        patience = number(options, "kafkaConsumer.pollTimeoutMs")
+        self._least_ranges = options.count("minPartitions") or 1
+        self._most_records = options.count("maxRecordsPerPartition") or math.inf
+        patience = options.count("kafkaConsumer.pollTimeoutMs")
         self._patience = patience / 1000 if patience else 2 * self.client.seconds
 
     def ranges(self, starts: Offsets, stops: Offsets) -> list[Range]:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from rayrdd.core.context import SparkContext
 from rayrdd.errors import IllegalArgumentException
-from rayrdd.sql.stores.kafka.client import number
 from rayrdd.sql.stores.kafka.offsets import (
     EARLIEST,
     LATEST,
@@ -33,7 +32,7 @@ class KafkaStream(Stream):
         self.context = context
         self.reader = reader
         self.start = Bound(options, "starting", "latest")
-        self.most = number(options, "maxOffsetsPerTrigger")
+        self.most = options.count("maxOffsetsPerTrigger")
 
     @property
     def description(self) -> str:

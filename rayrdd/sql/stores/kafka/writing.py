@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from rayrdd.errors import AnalysisException, SparkRuntimeException
+from rayrdd.sql.io.options import Options
 from rayrdd.sql.stores.kafka.client import Client
 from rayrdd.sql.stores.kafka.reading import HEADERS
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.formats.options import Options
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -80,8 +80,9 @@ class Writer:
 
 
 def _produce(producer: Producer, record: tuple[Any, ...]) -> None:
+    topic, value, key, partition, headers = record
     while True:
         try:
-            return producer.produce(*record[:4], headers=record[4])
+            return producer.produce(topic, value, key, partition, headers=headers)
         except BufferError:
             producer.poll(_POLL_SECONDS)
