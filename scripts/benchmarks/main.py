@@ -60,6 +60,13 @@ def main():
     )
     parser.add_argument("--sail-python", help="likewise for Sail and tpcgen-cli")
     parser.add_argument("--daft-python", help="likewise for Daft")
+    parser.add_argument(
+        "--without",
+        nargs="+",
+        default=[],
+        metavar="ENGINE",
+        help="columns to leave out of the TPC suites",
+    )
     parser.add_argument("--tpc-data", help="a folder of the TPC tables as Parquet, if you have one")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():

@@ -107,6 +107,7 @@ def _side_by_side(options, sail, inputs, jobs, peers):
                 commands[name](), jobs, 1 if name in ("PySpark", "Daft") else options.repeats
             )
             for name in (*peers, "rayrdd", "forced to 4")
+            if name not in options.without
         }
     times = [own for own, _, _ in results.values()]
     ours = results["rayrdd"][0]
