@@ -240,7 +240,7 @@ class _Execution:
 
     def _write_result(self, records: Iterable[Any]) -> Generator[bytes, None, Output]:
         output = Output()
-        for data in blocks.pack(map(self._counted, to_chunks(records))):
+        for data in blocks.pack(map(self._counted, to_chunks(records, keep_lists=True))):
             output.size += len(data)
             if 0 < self._spec.max_result_size < output.size:
                 raise _ResultTooLarge

@@ -45,22 +45,25 @@ class Encoded(Batched[T]):
         return sum(map(rows_in, self.chunks))
 
 
-def to_chunks(records: Iterable[Any]) -> Iterator[bytes]:
-    """`records` as chunks of bounded size, which `Encoded` reads back."""
+def to_chunks(records: Iterable[Any], keep_lists: bool = False) -> Iterator[bytes]:
+    """`records` as chunks of bounded size, which `Encoded` reads back.
+
+    Turning a list into a vector repays only a reader that may run steps on it.
+    """
     if isinstance(records, Encoded):
         return iter(records.chunks)
-    return map(to_chunk, rebatched(records))
+    return (to_chunk(batch, keep_lists) for batch in rebatched(records))
 
 
-def to_chunk(batch: Batch) -> bytes:
-    return encode(_cheapest(batch), len(batch))
+def to_chunk(batch: Batch, keep_lists: bool = False) -> bytes:
+    return encode(_cheapest(batch, keep_lists), len(batch))
 
 
-def _cheapest(batch: Any) -> Any:
+def _cheapest(batch: Any, keep_lists: bool) -> Any:
     """Columns are quicker to pickle than objects, but each has a cost of its own."""
     if len(batch) < _MIN_VECTOR_ROWS:
         return list(batch)
-    if not isinstance(batch, list) or len(batch) < BATCH_ROWS:
+    if keep_lists or not isinstance(batch, list) or len(batch) < BATCH_ROWS:
         return batch
     from rayrdd_storage.vectors import Objects, vector_of
 

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from operator import itemgetter
+from itertools import compress, repeat
+from operator import is_not, itemgetter
 from types import NoneType
 from typing import Any, Self
 
@@ -29,6 +30,8 @@ class Vector(Columnar):
     is_plain = True
     #: How many parts of a value could be changed, and are made afresh for whoever reads them.
     mutable_parts = 0
+    #: The vectors that it is made of.
+    parts: Sequence["Vector"] = ()
 
     @abstractmethod
     def take(self, rows: Array) -> "Vector":
@@ -41,6 +44,10 @@ class Vector(Columnar):
         return iter(self.tolist())
 
     def vector(self) -> Self:
+        return self
+
+    def compact(self) -> "Vector":
+        """The same values, keeping no more memory alive than `nbytes` says."""
         return self
 
     def pick(self, rows: Sequence[int]) -> list[Any]:
@@ -155,7 +162,7 @@ class Tuples(Vector):
     """Tuples of one length, as a vector for each field."""
 
     def __init__(self, *fields: Vector) -> None:
-        self.fields = fields
+        self.fields = self.parts = fields
         self.nbytes = sum(field.nbytes for field in fields)
         self.is_plain = all(field.is_plain for field in fields)
         self.mutable_parts = sum(field.mutable_parts for field in fields)
@@ -172,14 +179,19 @@ class Tuples(Vector):
     def tolist(self) -> list[Any]:
         return list(zip(*self.fields))
 
+    def compact(self) -> "Tuples":
+        return Tuples(*(field.compact() for field in self.fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without `nbytes`: an estimate may differ between two runs, and a checksum must not.
+        return Tuples, self.fields
+
 
 class Lists(Vector):
     """Sequences of any length. Row `i` is `kind` of `counts[i]` picks, from `starts[i]` on.
 
     Picks are rows of `pool`, so taking rows or single items copies nothing that is not asked for.
     """
-
-    mutable_parts = 1
 
     def __init__(
         self, kind: Callable[[Any], Any], starts: Array, counts: Array, picks: Array, pool: Vector
@@ -189,9 +201,11 @@ class Lists(Vector):
         self.counts = counts
         self.picks = picks
         self.pool = pool
+        self.parts = (pool,)
         self.total = int(counts.sum())
         self.nbytes = 2 * counts.nbytes + pool.nbytes * self.total // max(len(pool), 1)
         self.is_plain = pool.is_plain
+        self.mutable_parts = max(pool.mutable_parts, 1)
 
     @classmethod
     def of(cls, kind: Callable[[Any], Any], counts: Array, items: Vector) -> "Lists":
@@ -225,6 +239,9 @@ class Lists(Vector):
     def tolist(self) -> list[Any]:
         return list(iter(self))
 
+    def compact(self) -> "Lists":
+        return Lists.of(self.kind, self.counts, self.items.compact())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Lists.of, (self.kind, self.counts, self.items)
 
@@ -235,6 +252,7 @@ class Optionals(Vector):
     def __init__(self, present: Array, values: Vector) -> None:
         self.present = present
         self.values = values
+        self.parts = (values,)
         self.nbytes = present.nbytes + values.nbytes
         self.is_plain = values.is_plain
         self.mutable_parts = values.mutable_parts
@@ -266,6 +284,9 @@ class Optionals(Vector):
         if not len(self.values):
             return [None] * len(self)
         return list(map([*self.values, None].__getitem__, self._places.tolist()))
+
+    def compact(self) -> "Optionals":
+        return Optionals(self.present, self.values.compact())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Optionals, (self.present, self.values)
@@ -304,8 +325,8 @@ def vector_of(values: Any, is_plain: bool = False, fields: int = _MAX_FIELDS) ->
         return values.vector()
     kinds = set(map(type, values))
     if NoneType in kinds and len(kinds) <= 2:
-        present = np.array([value is not None for value in values], bool)
-        others = [value for value in values if value is not None]
+        flags = bytes(map(is_not, values, repeat(None)))
+        present, others = np.frombuffer(flags, bool), list(compress(values, flags))
         return Optionals(present, vector_of(others, is_plain or not others, fields))
     kind = kinds.pop() if len(kinds) == 1 else None
     try:
@@ -387,4 +408,4 @@ def to_numpy(array: pa.Array, kind: Any) -> Array:
     array = array.cast(pa.from_numpy_dtype(stored))
     buffer = array.buffers()[1] or b""
     numbers: Array = np.frombuffer(buffer, stored, len(array), array.offset * stored.itemsize)
-    return numbers.view(np.dtype(kind))
+    return numbers.view(np.dtype(kind))  # type: ignore[no-any-return]

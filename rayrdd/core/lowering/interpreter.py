@@ -5,6 +5,7 @@ the rows that take it, and the body of a loop has one row for each turn.
 """
 
 import ast
+import inspect
 import json
 import operator
 import re
@@ -20,6 +21,7 @@ from rayrdd.core.lowering import NotLowered, sequences
 from rayrdd.core.lowering.appends import appends_as_yields
 from rayrdd.core.lowering.documents import Documents
 from rayrdd.core.lowering.operations import (
+    at_rows,
     by_kernel,
     by_row,
     items_of,
@@ -154,9 +156,12 @@ class _Frame:
         defaults = defaults[len(defaults) - omitted :]
         self._interpreter.has_read_variable |= not all(map(_is_immutable, defaults))
         self._values = dict(zip(names, map(settled, [*arguments, *defaults])))
+        is_generator = inspect.isgeneratorfunction(self._function)
         if isinstance(definition, ast.Lambda):
+            if is_generator:
+                raise NotLowered
             return self._evaluate(definition.body)
-        if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(definition)):
+        if is_generator:
             return self._yielded(definition.body, in_loop=False)
         if generator := appends_as_yields(definition):
             return sequences.as_kind(list, self._yielded(generator, in_loop=False))
@@ -314,7 +319,7 @@ class _Frame:
         return self._interpreter.call(function, arguments, self._rows)
 
     def _call_method(self, owner: Any, name: str, arguments: list[Any]) -> Any:
-        if type(owner) is ModuleType:
+        if type(owner) is ModuleType or owner is str:
             return self._call(self._attribute(owner, name), *arguments)
         # A method of the wrong type raises, so a guess is enough.
         kind = re.Pattern if type(owner) is re.Pattern else dict if name == "get" else str
@@ -350,7 +355,7 @@ class _Frame:
         return self._branch(
             goes_on,
             partial(_Frame._evaluate, node=rest),
-            lambda frame: first if frame is self else _at(first, np.flatnonzero(~goes_on)),
+            lambda frame: first if frame is self else at_rows(first, np.flatnonzero(~goes_on)),
         )
 
     def _comprehend(self, element: ast.expr, clauses: Sequence[ast.comprehension]) -> Lists:
@@ -368,7 +373,9 @@ class _Frame:
                 return frame._comprehend(element, inner)
             return Lists.of(iter, np.ones(frame._rows, np.int64), frame._element(element))
 
-        if clause.is_async:
+        # A later clause's variable hides another of its name from the start.
+        hidden = (name for later in inner for name in _stored_names(later.target))
+        if clause.is_async or any(map(self._is_bound, hidden)):
             raise NotLowered
         return self._loop(clause.target, clause.iter, turn)
 
@@ -417,7 +424,7 @@ class _Frame:
             return self._values[name]
         if self._outer and self._is_bound(name):
             frame, rows = self._outer
-            return self._values.setdefault(name, _at(frame._look_up(name), rows))
+            return self._values.setdefault(name, at_rows(frame._look_up(name), rows))
         code = self._function.__code__
         if name in (variables := variables_of(self._function)) and (
             name not in code.co_varnames + code.co_cellvars
@@ -434,10 +441,6 @@ class _Frame:
         return value
 
 
-def _at(value: Any, rows: Array) -> Any:
-    return value.take(rows) if isinstance(value, Vector) else value
-
-
 def _is_none(vector: Vector) -> Array:
     if isinstance(vector, Numbers | Texts | Tuples | Lists | Documents):
         return np.zeros(len(vector), bool)
@@ -452,6 +455,6 @@ def _is_immutable(value: object) -> bool:
     return type(value) in (int, float, bool, str, type(None))
 
 
-def _stored_names(statement: ast.stmt) -> set[str]:
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+def _stored_names(tree: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -21,6 +21,7 @@ from rayrdd.core.lowering.numbers import is_float, magnitude
 from rayrdd.core.operators.steps import Combiner, Gathering
 from rayrdd.core.partitioner import Partitioner
 from rayrdd.core.resultiterable import ResultIterable
+from rayrdd_storage.batches import BATCH_BYTES
 from rayrdd_storage.vectors import (
     Array,
     Lists,
@@ -38,6 +39,7 @@ from rayrdd_storage.vectors import (
 )
 
 _OUTPUT_ROWS = 1 << 16
+_MAX_OUTPUT_PARTS = 16
 
 
 def joined_up(batches: Sequence[Any]) -> Vector:
@@ -169,7 +171,9 @@ def _join(keys: Vector, left: Lists, right: Lists, kind: Gathering) -> Iterator[
         owners = np.searchsorted(edges, rows, "right") - 1
         of_left, of_right = np.divmod(rows - edges[owners], rights[owners])
         values = Tuples(_matched(left, owners, of_left), _matched(right, owners, of_right))
-        yield Tuples(keys.take(owners), values)
+        # Rows that hold lists, such as a graph's links, are about to be flattened.
+        parts = min(values.nbytes // BATCH_BYTES, _MAX_OUTPUT_PARTS)
+        yield from Tuples(keys.take(owners), values).slices(parts)
 
 
 def _shareable(groups: Lists, matches: Array) -> Lists:

@@ -11,14 +11,26 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rayrdd.core.lowering import NotLowered
-from rayrdd_storage.vectors import Lists, Numbers, Optionals, Tuples, Vector, vector_of
+from rayrdd_storage.batches import batches
+from rayrdd_storage.vectors import (
+    Array,
+    Lists,
+    Numbers,
+    Objects,
+    Optionals,
+    Tuples,
+    Vector,
+    vector_of,
+)
 
 T = TypeVar("T")
 Kernel = Callable[..., Any]
 """Takes vectors, and constants that stand for every row. Gives None where it cannot be exact."""
 K = TypeVar("K", bound=Kernel)
 
-MAX_ITEMS = 1 << 22
+# Python would make one record at a time, so a batch may grow only so far.
+MAX_ITEMS = 1 << 21
+MAX_BYTES = 64 << 20
 SCALARS = (int, float, bool, str, type(None))
 _kernels: dict[object, list[tuple[Sequence[Any], Kernel]]] = defaultdict(list)
 
@@ -34,6 +46,9 @@ _PURE = {
         *("and_", "or_", "xor", "lshift", "rshift", "eq", "ne", "lt", "le", "gt", "ge"),
         *("contains", "getitem"),
     )(operator),
+} - {
+    vars(str)["maketrans"],  # It does not take the string that it is called on.
+    *(math.comb, math.factorial, math.perm),  # A batch may take minutes, and `take` want one row.
 }
 # These look into their first argument, and run no code of the things that it holds.
 _LOOKUPS = {operator.contains, operator.getitem, dict.get}
@@ -75,19 +90,31 @@ def by_row(function: Any, arguments: Sequence[Any]) -> Any:
         raise NotLowered
     vectors = [argument for argument in arguments if isinstance(argument, Vector)]
     if not vectors:
-        return function(*arguments)
+        if isinstance(result := function(*arguments), float) and math.isnan(result):
+            raise NotLowered  # Each row would have a NaN of its own, which is a key of its own.
+        return result
     only_loops = function is str.join or (function in _LOOPERS and len(arguments) == 1)
     columns = [_rows(argument, only_loops) for argument in arguments]
-    results = list(map(function, *columns))
+    results: list[Any] = next(batches(map(function, *columns), len(vectors[0]), MAX_BYTES), [])
+    if len(results) < len(vectors[0]):
+        raise NotLowered
+    # Such a function reads a list and keeps only its items.
+    is_read = only_loops or function not in _CHOOSERS
+    kept = (one.pool if is_read and isinstance(one, Lists) else one for one in vectors)
+    if any(one.mutable_parts for one in kept) and not set(map(type, results)) <= set(SCALARS):
+        raise NotLowered  # A list among them would be a copy of the one that Python shares.
     if function not in _CHOOSERS and set(map(type, results)) == {list}:
         # No one else has seen these lists, so they need not keep their identity.
-        counts = np.fromiter(map(len, results), np.int64, len(results))
-        items = list(chain.from_iterable(results))
-        return Lists.of(list, counts, vector_of(items, is_plain=True))
-    is_chosen = function in _CHOOSERS and any(vector.mutable_parts for vector in vectors)
-    if is_chosen and not set(map(type, results)) <= set(SCALARS):
-        raise NotLowered  # A list among them would be a copy of the one that was chosen.
+        return lists_of(list, results)
     return vector_of(results, is_plain=not is_lookup)
+
+
+def lists_of(kind: Any, rows: list[Any]) -> Lists:
+    """Collections of built-in values, as one vector."""
+    counts = np.fromiter(map(len, rows), np.int64, len(rows))
+    if counts.sum() > MAX_ITEMS:
+        raise NotLowered
+    return Lists.of(kind, counts, vector_of(list(chain.from_iterable(rows)), is_plain=True))
 
 
 def spread(value: Any, rows: int) -> Vector:
@@ -111,9 +138,25 @@ def settled(value: T) -> T:
 
 
 def items_of(lists: Lists) -> Vector:
-    if lists.total > MAX_ITEMS:
+    if lists.total > MAX_ITEMS or lists.nbytes > MAX_BYTES:
         raise NotLowered
     return lists.items
+
+
+def at_rows(value: Any, rows: Array) -> Any:
+    """A vector's values at `rows`, which may repeat. A constant stays as it is."""
+    if not isinstance(value, Vector):
+        return value
+    if len(rows) > len(value) and _copied_bytes(value) * len(rows) > MAX_BYTES * len(value):
+        raise NotLowered
+    return value.take(rows)
+
+
+def _copied_bytes(vector: Vector) -> int:
+    """Of a list or an object, `take` copies only the place."""
+    if isinstance(vector, Lists | Objects):
+        return 16 * len(vector)
+    return sum(map(_copied_bytes, vector.parts)) or vector.nbytes
 
 
 def _rows(argument: Any, only_loops: bool) -> Iterable[Any]:

@@ -17,7 +17,7 @@ class Rows(Vector):
 
     def __init__(self, names: list[str], *fields: Vector) -> None:
         self.names = names
-        self.fields = fields
+        self.fields = self.parts = fields
         self.nbytes = sum(field.nbytes for field in fields)
 
     def attribute(self, name: str) -> Vector:
@@ -34,6 +34,9 @@ class Rows(Vector):
     def tolist(self) -> list[Any]:
         with collector_paused():
             return named_rows(self.names, zip(*self.fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.names, *self.fields)
 
 
 @kernel(operator.getitem, Rows, (int, str))

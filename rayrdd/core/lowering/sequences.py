@@ -13,6 +13,7 @@ from rayrdd.core.lowering.operations import (
     by_kernel,
     items_of,
     kernel,
+    lists_of,
     spread,
 )
 from rayrdd.core.lowering.texts import clip
@@ -20,6 +21,7 @@ from rayrdd_storage.vectors import (
     Array,
     Lists,
     Numbers,
+    Objects,
     Optionals,
     Tuples,
     Vector,
@@ -32,6 +34,8 @@ _MAX_FIELDS = 64
 
 def listed(items: list[Any], kind: Any, rows: int) -> Lists:
     """The display `[a, b, ...]`."""
+    if rows * len(items) > MAX_ITEMS:
+        raise NotLowered
     pool = concat([spread(item, rows) for item in items])
     picks = np.arange(len(pool)).reshape(len(items), rows).T.ravel()
     return Lists(kind, np.arange(rows) * len(items), np.full(rows, len(items)), picks, pool)
@@ -39,10 +43,12 @@ def listed(items: list[Any], kind: Any, rows: int) -> Lists:
 
 def iterated(value: Any, rows: int) -> Lists:
     """What a loop over `value` meets."""
-    if type(value) is Tuples:
+    if type(value) is Tuples and not value.mutable_parts:
         return listed(list(value.fields), tuple, rows)
     if type(value) in (tuple, range) and len(value) <= _MAX_FIELDS:
         return listed(list(value), tuple, rows)
+    if type(value) is Objects and value.is_plain and set(map(type, value)) <= {list, set, tuple}:
+        return lists_of(iter, value.tolist())
     if not isinstance(value, Lists):
         raise NotLowered
     return value
@@ -124,13 +130,16 @@ def _is_true(optionals: Optionals) -> Array | None:
     return truth
 
 
-@kernel(range, Numbers)
-def _range(stops: Numbers) -> Lists | None:
-    if is_float(stops.values) or magnitude(stops.values) > MAX_ITEMS:
+@kernel(range, int, Numbers)
+def _range(start: int, stops: Numbers) -> Lists | None:
+    if is_float(stops.values) or magnitude(stops.values) + abs(start) > MAX_ITEMS:
         return None
-    counts = np.maximum(stops.values, 0, dtype=np.int64)
-    numbers = np.arange(counts.max())
-    return Lists(iter, np.zeros_like(counts), counts, numbers, Numbers(numbers))
+    counts = np.maximum(as_number(stops) - start, 0)
+    picks = np.arange(counts.max())
+    return Lists(iter, np.zeros_like(counts), counts, picks, Numbers(picks + start))
+
+
+kernel(range, Numbers)(partial(_range, 0))
 
 
 def _reduce(function: np.ufunc, lists: Lists) -> Array | None:

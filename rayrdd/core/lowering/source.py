@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import opcode
 import sysconfig
 import warnings
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purel
 _MAX_FUNCTIONS = 512
 _MAX_BYTECODE = 4096
 _MAX_FILE_LINES = 20_000
+_FINDERS = {"__import__", "eval", "exec", "globals"}
 
 
 class Source(NamedTuple):
@@ -74,6 +76,16 @@ def variables_of(function: FunctionType) -> dict[str, object]:
     return found
 
 
+def reaches_variables(function: FunctionType) -> bool:
+    """Whether `function` has a way to something that outlives its call, besides its arguments."""
+    finds_more = any(
+        opcode.opmap["IMPORT_NAME"] in code.co_code[::2] or _FINDERS.intersection(code.co_names)
+        for code in _nested(function.__code__)
+    )
+    defaults = function.__defaults__ or function.__kwdefaults__
+    return bool(finds_more or defaults or variables_of(function))
+
+
 def _nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -103,7 +115,8 @@ def _source_of(path: str, code: CodeType) -> Source | None:
         return None
     if isinstance(node, ast.FunctionDef):
         return Source(ast.unparse(node), node.lineno)
-    encoded = [line.encode() for line in lines[node.lineno - 1 : node.end_lineno]]
+    # A notebook also cuts its lines at a form feed, where the compiler does not.
+    encoded = "".join(lines).encode().splitlines(keepends=True)[node.lineno - 1 : node.end_lineno]
     encoded[-1] = encoded[-1][: node.end_col_offset]
     return Source(f"({b''.join(encoded)[node.col_offset :].decode()})", node.lineno)
 

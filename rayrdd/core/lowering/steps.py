@@ -7,19 +7,19 @@ import numpy as np
 from rayrdd.core.lowering import NotLowered, sequences
 from rayrdd.core.lowering.documents import Documents
 from rayrdd.core.lowering.interpreter import Interpreter
-from rayrdd.core.lowering.operations import items_of, spread
+from rayrdd.core.lowering.operations import MAX_BYTES, at_rows, items_of, spread
 from rayrdd.core.lowering.source import Sources
 from rayrdd.core.operators.steps import Kind, Step
 from rayrdd_storage.batches import Columnar
-from rayrdd_storage.vectors import Numbers, Tuples, Vector
+from rayrdd_storage.vectors import Numbers, Objects, Tuples, Vector
 
 _RANGE_ROWS = 1 << 16
 _RETRY_EVERY = 16
 
 
 def slices_of(span: range) -> Iterator[Iterable[int]]:
-    for start in range(0, len(span), _RANGE_ROWS):
-        part = span[start : start + _RANGE_ROWS]
+    while part := span[:_RANGE_ROWS]:
+        span = span[_RANGE_ROWS:]
         fits = max(abs(part.start), abs(part.stop), abs(part.step)) < 1 << 62
         yield Numbers(np.arange(len(part)) * part.step + part.start) if fits else part
 
@@ -51,9 +51,10 @@ class Lowering:
                     pass
         except Exception:
             pass  # Whatever it was, the functions themselves will meet it or settle it.
-        if not best[1] or len(best[0]):
-            self._worth_trying = best[1]
-        return best
+        records, done = best
+        if not done or len(records):
+            self._worth_trying = done
+        return records.vector().compact() if done else batch, done
 
     def _stopping_points(self, batch: Columnar) -> Iterator[tuple[Vector, int]]:
         if not self._worth_trying:
@@ -65,7 +66,8 @@ class Lowering:
             if records.mutable_parts > 1:
                 raise NotLowered  # Two of them might be one list.
             is_over = not len(records)
-            if (self._may_read[done] or not interpreter.has_read_variable) and (
+            may_read = self._may_read[done] and not _holds_foreign_objects(records)
+            if (may_read or not interpreter.has_read_variable) and (
                 is_over or _is_worth_it(source, records)
             ):
                 yield records, len(self._steps) if is_over else done
@@ -74,16 +76,21 @@ class Lowering:
 
 
 def _is_worth_it(source: Vector, result: Vector) -> bool:
-    """Python makes a list or a document out of text sooner than we could hand it one."""
-    if not result.mutable_parts or source.mutable_parts:
-        return True
-    return 2 * len(result) < len(source) and not _holds_documents(result)
+    if result.nbytes > max(MAX_BYTES, 2 * source.nbytes) or _holds_documents(result):
+        return False
+    # Python makes a list or a document out of text sooner than we could hand it one.
+    return bool(source.mutable_parts) or not result.mutable_parts or 2 * len(result) < len(source)
 
 
 def _holds_documents(records: Vector) -> bool:
     """Beside a document, a record may hold one of its fields, which a copy would not share."""
-    fields = records.fields if isinstance(records, Tuples) else ()
-    return any(isinstance(field, Documents) or _holds_documents(field) for field in fields)
+    return any(isinstance(part, Documents) or _holds_documents(part) for part in records.parts)
+
+
+def _holds_foreign_objects(records: Vector) -> bool:
+    """Through their methods or contents, any function could reach a variable."""
+    is_foreign = isinstance(records, Objects) and not records.is_plain
+    return is_foreign or any(map(_holds_foreign_objects, records.parts))
 
 
 def _after(step: Step, records: Vector, interpreter: Interpreter) -> Vector:
@@ -114,5 +121,5 @@ def _after(step: Step, records: Vector, interpreter: Interpreter) -> Vector:
         case Kind.FLAT_MAP_VALUES if not keys.mutable_parts:
             lists = sequences.iterated(interpreter.call(function, [values], rows), rows)
             items = items_of(lists)
-            return Tuples(keys.take(lists.owners), items)
+            return Tuples(at_rows(keys, lists.owners), items)
     raise NotLowered

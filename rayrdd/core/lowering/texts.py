@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayrdd.core.lowering.operations import items_of, kernel
+from rayrdd.core.lowering.operations import MAX_BYTES, items_of, kernel
 from rayrdd_storage.vectors import Array, Lists, Texts, Vector, offsets_of, to_arrow, to_numpy
 
 TEXT = (Texts, str)
@@ -152,13 +152,17 @@ def _character(texts: Texts, index: int) -> Vector | None:
 
 
 @kernel(operator.add, TEXT, TEXT)
-def _concatenate(left: Texts | str, right: Texts | str) -> Texts:
+def _concatenate(left: Texts | str, right: Texts | str) -> Texts | None:
+    rows = len(left if isinstance(left, Texts) else right)
+    sizes = (one.nbytes if isinstance(one, Texts) else len(one) * rows for one in (left, right))
+    if sum(sizes) > MAX_BYTES:
+        return None
     return Texts.of_arrow(pc.binary_join_element_wise(_arrow(left), _arrow(right), _arrow("")))
 
 
 @kernel(str.join, str, Lists)
 def _join(separator: str, lists: Lists) -> Texts | None:
-    if not isinstance(items := items_of(lists), Texts):
+    if not isinstance(items := items_of(lists), Texts) or len(separator) * lists.total > MAX_BYTES:
         return None
     rows = pa.LargeListArray.from_arrays(to_arrow(offsets_of(lists.counts)), items.arrow)
     return Texts.of_arrow(pc.binary_join(rows, _arrow(separator)))
@@ -166,7 +170,9 @@ def _join(separator: str, lists: Lists) -> Texts | None:
 
 @kernel(str.replace, Texts, str, str)
 def _replace(texts: Texts, old: str, new: str) -> Texts | None:
-    return Texts.of_arrow(pc.replace_substring(texts.arrow, old, new)) if old else None
+    if not old or len(texts.data) // len(old) * len(new) > MAX_BYTES:
+        return None
+    return Texts.of_arrow(pc.replace_substring(texts.arrow, old, new))
 
 
 def _compare(function: Any, left: Texts | str, right: Texts | str) -> Array:

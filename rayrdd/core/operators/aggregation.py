@@ -1,7 +1,7 @@
 """Combining the values of each key in a hash table, which spills when it outgrows memory."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from rayrdd.core.operators.columns import (
@@ -118,8 +118,8 @@ def _in_dict(
     limit = workspace().memory
     length = wanted = _FIRST_ROUND
     absorbed = len(table)
-    for batch in batches:
-        loop = (batch if isinstance(batch, Chain) else Chain(batch, (), {})).into(table, combiner)
+    for records in _as_chains(batches):
+        loop = records.into(table, combiner)
         while not (wanted := loop.send(wanted)):
             absorbed += length
             size = table_size(table)
@@ -135,3 +135,9 @@ def _in_dict(
                 length = min(4 * length, max(_ROUND, 2 * len(table)), until_full)
             wanted = length
     yield table.items(), True
+
+
+def _as_chains(batches: Iterable[Any]) -> Iterator[Chain]:
+    """Setting up a loop costs more than a wide shuffle's tiny batches do, so those share one."""
+    for is_chain, run in groupby(batches, lambda batch: isinstance(batch, Chain)):
+        yield from run if is_chain else [Chain(chain.from_iterable(run), (), {})]  # noqa: B031

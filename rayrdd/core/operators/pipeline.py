@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
-from rayrdd.core.lowering.source import Sources, parts_of, variables_of
+from rayrdd.core.lowering.source import Sources, parts_of, reaches_variables
 from rayrdd.core.operators.loops import Chain
 from rayrdd.core.operators.steps import Combiner, Kind, Step
 from rayrdd.engine.lineage import Opener
@@ -101,7 +101,7 @@ def _reaches_no_variable(function: object) -> bool:
         elif str(getattr(part, "__module__", "")).startswith("rayrdd.core.") or not callable(part):
             harmless = True
         elif isinstance(part, FunctionType):
-            harmless = not (variables_of(part) or part.__defaults__ or part.__kwdefaults__)
+            harmless = not reaches_variables(part)
         elif isinstance(part, BuiltinFunctionType):
             harmless = isinstance(part.__self__, ModuleType)
         else:

@@ -1,7 +1,9 @@
 """What a task is asked to do to records, whether it then runs Python or works on vectors."""
 
+import operator
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 from rayrdd.core.lowering.source import Sources, sources_of
@@ -47,7 +49,12 @@ class Combiner(NamedTuple):
     sources: Sources
 
     @classmethod
-    def of(cls, create: Any = None, merge: Any = None) -> "Combiner":
+    def of(cls, create: Any = ..., merge: Any = ...) -> "Combiner":
+        # A user's None, or a callable that is false, must be called all the same.
+        create, merge = (
+            None if given is ... else given or partial(operator.call, given)
+            for given in (create, merge)
+        )
         return cls(create, merge, sources_of([create, merge]))
 
 
