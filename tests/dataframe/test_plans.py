@@ -1,5 +1,6 @@
 """Optimized and partitioned plans against plain ones, and what the planner chooses."""
 
+import re
 from collections import Counter
 from decimal import Decimal
 from functools import reduce
@@ -173,6 +174,26 @@ def test_a_sum_of_products_is_exact_whatever_the_statistics_show(sc, tmp_path, p
     )
     assert total.dtypes[0][1] == "decimal(38,6)"
     assert total.first()[0] == Decimal(price) * Decimal("1.07") * Decimal("0.93") * rows
+
+
+def test_a_sum_does_not_overflow_in_a_group_that_the_join_drops(sc, monkeypatch):
+    for limit in EAGER_LIMITS:
+        monkeypatch.setattr(*limit)
+    query = """
+        SELECT g, sum(m) FROM VALUES (1, 2BD), (2, 9e37BD), (2, 9e37BD) f(k, m)
+        JOIN VALUES (1, 'a'), (3, 'b'), (4, 'c') d(k, g) USING (k) GROUP BY g"""
+    assert SparkSession(sc).sql(query).collect() == [("a", 2)]
+
+
+def test_joins_keep_their_keys_among_many_tables_and_beside_a_random_test(sc, capsys):
+    spark = SparkSession(sc)
+    tables = ", ".join(f"range(300) t{n}" for n in range(30))
+    keys = " AND ".join(f"hub.id + {n} = t{n}.id" for n in range(30))
+    star = spark.sql(f"SELECT hub.id FROM {tables}, range(300) hub WHERE {keys}")
+    sampled = spark.sql("FROM range(9) a JOIN range(9) b ON rand(1) < 2 AND a.id = b.id SELECT *")
+    for df, joins in ((star, 30), (sampled, 1)):
+        assert len(re.findall(r"Join inner on .* = ", explained(df, capsys))) == joins
+    assert (star.count(), sampled.count()) == (271, 9)
 
 
 def test_the_optimizer_filters_first_and_joins_the_smallest_first():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import takewhile
 
 from rayrdd_dataframe import logic, syntax
 from rayrdd_dataframe import types as T
@@ -17,7 +18,6 @@ from rayrdd_dataframe.expressions import (
     NULL,
     PARTITION_INDEX,
     ROW_INDEX,
-    TRUE,
     Aggregate,
     Attribute,
     Expr,
@@ -232,13 +232,19 @@ def _join_plans(left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Pla
                 f"A Python function in a {kind} join's condition can use only one side's columns.",
                 "UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE",
             )
-    is_plain = condition.is_scalar and condition.references.isdisjoint([PARTITION_INDEX, ROW_INDEX])
-    if not is_plain and kind == "inner":
-        return selection.where(_join_plans(left, right, kind, TRUE), condition)
-    if not is_plain:
+    if not _is_plain(condition) and kind == "inner":
+        parts = logic.conjuncts(condition)
+        # What can fail stays behind whatever the user wrote before it.
+        early = [
+            *takewhile(_is_plain, parts),
+            *(p for p in parts if _is_plain(p) and not p.can_fail),
+        ]
+        joined = _join_plans(left, right, kind, logic.all_of(early))
+        return selection.where(joined, logic.all_of(one for one in parts if one not in early))
+    if not _is_plain(condition):
         left, condition = _with_own_subqueries(left, condition)
         right, condition = _with_own_subqueries(right, condition)
-        if not condition.is_scalar or condition.references & {PARTITION_INDEX, ROW_INDEX}:
+        if not _is_plain(condition):
             raise unsupported(
                 f"an aggregate, a random value or a subquery on both sides in a {kind} join's ON"
             )
@@ -248,6 +254,10 @@ def _join_plans(left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Pla
         raise AnalysisException(f"A {kind} join cannot be LATERAL.", "INVALID_LATERAL_JOIN_TYPE")
     called = call_for_each_row(left, right, kind == "left", condition)
     return called or join_correlated(left, right, kind, condition)
+
+
+def _is_plain(condition: Expr) -> bool:
+    return condition.is_scalar and condition.references.isdisjoint([PARTITION_INDEX, ROW_INDEX])
 
 
 def _with_own_subqueries(side: Plan, condition: Expr) -> tuple[Plan, Expr]:

@@ -11,6 +11,7 @@ from rayrdd_dataframe.plan import GroupBy, Join, Plan, Project, named, passing
 # A table of fewer rows fits the processor's cache, and looking keys up in it costs little.
 _MANY_ROWS = 100_000
 _LEAST_GROUP_SIZE = 4
+_SAFE_DIGITS = 28
 _COUNTS = ("count", "count_star")
 # Values of these are the same wherever they are equal, unlike 0.0 and -0.0.
 _KEY_TYPES = (T.IntegralType, T.DateType, T.StringType)
@@ -52,11 +53,15 @@ def _can_split(aggregate: Expr, side: Plan, is_padded: bool) -> bool:
         return False
     # A padded row must count for nothing, as a null does.
     skips_padding = [type(one) for one in aggregate.arguments] == [Attribute]
+    # A sum with no digits to spare could overflow in a group that the join would have dropped.
+    may_overflow = any(
+        getattr(one.type, "precision", 0) > _SAFE_DIGITS for one in aggregate.arguments
+    )
     return (
         aggregate.function in ("sum", "min", "max", *_COUNTS)
         and len(aggregate.children) <= 1
         and aggregate.references <= side.provides
-        and not aggregate.can_fail
+        and not (aggregate.can_fail or (may_overflow and aggregate.function == "sum"))
         and (skips_padding or not is_padded)
     )
 

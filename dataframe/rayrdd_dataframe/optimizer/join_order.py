@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe.expressions import Call, Expr
 from rayrdd_dataframe.optimizer.estimates import FEW_ROWS, equalities, rows, table_size
 from rayrdd_dataframe.plan import Join, Plan, filtered
 
-# Beyond this the search, which is cubic, takes longer than it could save.
+# Beyond this the search, which is cubic, takes longer than it could save, so one part just grows.
 _MAX_REORDERED = 24
 _SELECTIVE = 0.1
 
@@ -23,7 +23,11 @@ def order_joins(tables: Sequence[Plan], conditions: Sequence[Expr]) -> Plan:
     groups, left_over = _equal_columns(tables, conditions)
     options: dict[tuple[Plan, Plan], Join] = {}
     while len(parts) > 1:
-        pairs = combinations(parts, 2) if len(parts) <= _MAX_REORDERED else [(parts[0], parts[1])]
+        pairs = (
+            combinations(parts, 2)
+            if len(parts) <= _MAX_REORDERED
+            else product(parts[:1], parts[1:])
+        )
         options = {pair: options.get(pair) or _join(*pair, groups, left_over) for pair in pairs}
         keyed = [one for one in options.values() if equalities(one.condition, one.left, one.right)]
         best = min(keyed or options.values(), key=table_size)
