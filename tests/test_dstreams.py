@@ -238,6 +238,7 @@ def test_a_failed_batch_ends_the_stream_and_is_on_the_page(sc, ssc):
     shown = api(sc, "streams")[0]
     assert (shown["status"], shown["numBatches"]) == ("FAILED", 1)
     assert "ZeroDivisionError" in shown["failureReason"]
+    assert f"(map at {__file__}:" in shown["failureReason"]
 
 
 def test_mistakes_are_refused(sc, ssc):

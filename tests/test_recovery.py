@@ -10,8 +10,10 @@ from operator import add
 import pytest
 import ray
 
+from feed import Feed
 from rayrdd import BarrierTaskContext, StorageLevel, TaskContext
 from rayrdd.errors import PythonException, SparkRuntimeException
+from rayrdd.streaming import StreamingContext
 from support import cached_partitions, kill_node, kill_worker, node_pid, partition, wait_until
 
 ROWS, WIDTH = 24_000, 6
@@ -289,3 +291,27 @@ def test_speculation_reruns_a_straggler_and_counts_it_once(start, tally, tmp_pat
     assert sc.textFile(tmp_path / "out").map(int).reduce(add) == 28
     assert (seen.value, tally.total("straggler")) == (8, 1)
     wait_until(lambda: not os.path.exists(f"/proc/{tally.entries('straggler')[0][2]}/cwd"))
+
+
+def test_a_stream_loses_no_line_and_no_state_with_a_node(cluster, tally, tmp_path):
+    def update(new, old):
+        if old and new and tally.first_time("node"):
+            kill_node(node_pid())
+        return (old or []) + new
+
+    sizes = []
+    ssc = StreamingContext(cluster, 0.2)
+    ssc.checkpoint(tmp_path / "checkpoint")
+    with Feed() as feed:
+        pairs = ssc.socketTextStream(*feed.address).map(lambda line: (int(line) % 600, line))
+        state = pairs.updateStateByKey(update).flatMapValues(list)
+        state.foreachRDD(lambda rdd: sizes.append((rdd.count(), checksum(rdd))))
+        ssc.start()
+        try:
+            for end in (ROWS // 2, ROWS):
+                feed.send("".join(f"{n:0200}\n" for n in range(end - ROWS // 2, end)).encode())
+                wait_until(lambda end=end: (end, sum(range(end))) in sizes, 90)
+        finally:
+            ssc.stop(stopSparkContext=False)
+    assert sizes[-1] == (ROWS, TOTAL)
+    assert not tally.first_time("node")

@@ -1,10 +1,13 @@
 """Carrying an exception from a task to the driver as plain text and the user's own frames."""
 
 import contextlib
+import contextvars
 import functools
 import os
 import sys
+import threading
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import rayrdd_dataframe
@@ -20,6 +23,7 @@ OWN_FOLDERS = (
 )
 # Our own decorators put frames of these between ours and the user's.
 _DECORATOR_FILES = (contextlib.__file__, functools.__file__)
+_behalf = contextvars.ContextVar("the call that this thread works for", default="")
 _MAX_CHAIN = 8
 _MAX_FRAMES = 200
 
@@ -66,6 +70,16 @@ def is_own_file(filename: str) -> bool:
     return filename == GENERATED_FILE or filename.startswith(OWN_FOLDERS)
 
 
+@contextlib.contextmanager
+def on_behalf_of(site: str) -> Iterator[None]:
+    """Give a call site to what a thread of our own does, with none of the user's frames."""
+    token = _behalf.set(site)
+    try:
+        yield
+    finally:
+        _behalf.reset(token)
+
+
 def call_site() -> str:
     """The call that brought the user's program into rayrdd, such as `map at job.py:12`."""
     called = caller = sys._getframe()
@@ -75,4 +89,6 @@ def call_site() -> str:
             called = caller
         elif filename not in _DECORATOR_FILES:
             break
+    if caller.f_code.co_filename == threading.__file__ and (site := _behalf.get()):
+        return site
     return f"{called.f_code.co_name} at {caller.f_code.co_filename}:{caller.f_lineno}"

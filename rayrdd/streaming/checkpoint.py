@@ -50,6 +50,7 @@ class Checkpoint:
         self.folder = folder
         self.manifest = manifest
         self.clock = Clock(manifest.zero, manifest.interval)
+        self._run = os.path.join(folder, manifest.run)
         self._lock = contextlib.ExitStack()
 
     @classmethod
@@ -71,11 +72,11 @@ class Checkpoint:
         return cls(folder, Manifest(**stored))
 
     def path(self, name: str) -> str:
-        return os.path.join(self.folder, self.manifest.run, name)
+        return os.path.join(self._run, name)
 
     def acquire(self) -> None:
         """On a local disk, keep out a second program. The system unlocks for one that dies."""
-        upkeep.make(self.path(""))
+        upkeep.make(self._run)
         if filesystems.is_local(self.folder):
             file = self._lock.enter_context(open(self.path("lock"), "ab"))  # noqa: SIM115
             try:
@@ -102,7 +103,7 @@ class Checkpoint:
         if earlier and earlier.manifest.run != self.manifest.run:
             with contextlib.suppress(SparkRuntimeException), earlier._lock:
                 earlier.acquire()
-                upkeep.remove(earlier.path(""))
+                upkeep.remove(earlier._run)
 
     def program(self) -> bytes | None:
         """None if its functions could not be pickled."""

@@ -8,6 +8,7 @@ from typing import Any
 from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
 from rayrdd.core.storagelevel import StorageLevel
+from rayrdd.engine.tracebacks import call_site, on_behalf_of
 from rayrdd.streaming.clock import rounded_up
 from rayrdd.streaming.shelves import Saves
 
@@ -23,6 +24,7 @@ class Node(ABC):
         self.parents = parents
         self.slide = slide
         self.level: StorageLevel | None = None
+        self._call_site = call_site()
         self._held: dict[int, RDD[Any] | None] = {}
         self._persisted: dict[int, RDD[Any]] = {}
 
@@ -30,7 +32,8 @@ class Node(ABC):
         if tick < 1 or tick % self.slide:
             return None
         if tick not in self._held:
-            self._held[tick] = rdd = self._compute(tick)
+            with on_behalf_of(self._call_site):
+                self._held[tick] = rdd = self._compute(tick)
             if rdd is not None:
                 self._persist(tick, rdd)
         return self._held[tick]

@@ -87,6 +87,8 @@ def recorded(method: Method) -> Method:
         program.calls.append(Call(self, method.__name__, args, kwargs, result))
         return result
 
+    # A call site is named for the frame that the user's program entered.
+    record.__code__ = record.__code__.replace(co_name=method.__name__)  # type: ignore[attr-defined]
     return cast(Method, record)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from rayrdd.core.context import SparkContext
 from rayrdd.core.properties import InheritableThread
 from rayrdd.core.rdd import RDD
-from rayrdd.engine.tracebacks import capture, render, summary
+from rayrdd.engine.tracebacks import capture, on_behalf_of, render, summary
 from rayrdd.errors import PySparkValueError
 from rayrdd.streaming.checkpoint import Checkpoint, refusal
 from rayrdd.streaming.clock import Clock, millis, now, rounded_up
@@ -217,7 +217,8 @@ class Run:
         started = now()
         tell("Started")
         try:
-            output.act(tick, rdd)
+            with on_behalf_of(output.call_site):
+                output.act(tick, rdd)
         except Exception as error:
             tell("Completed", now(), summary(error))
             raise

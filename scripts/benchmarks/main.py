@@ -14,6 +14,7 @@ import rdd_suite
 import resilience_suites
 import scale_suite
 import start_suite
+import stream_suite
 import width_suite
 
 SUITES = {
@@ -27,6 +28,7 @@ SUITES = {
     "udfs": function_suites.udfs,
     "files": file_suites.files,
     "width": width_suite.run,
+    "streams": stream_suite.run,
     "frames": query_suites.small_frames,
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,

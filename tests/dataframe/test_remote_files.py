@@ -14,6 +14,7 @@ import remote_servers
 from rayrdd import SparkFiles
 from rayrdd.errors import AnalysisException, PySparkException, PySparkNotImplementedError
 from rayrdd.sql import SparkSession
+from rayrdd.streaming import StreamingContext
 from rayrdd_storage import turns
 from rayrdd_storage.systems.arrow import ObjectStore
 from remote_servers import ACCESS_KEY, QUOTED_PASSWORD, SECRET_KEY
@@ -349,3 +350,21 @@ def test_web_queries_logins_and_failures(spark, web, tmp_path):
         sc.textFile(f"http://{web}/cut/c").count()
     with pytest.raises(PySparkNotImplementedError, match="Writing to http://"):
         df.write.text(f"http://{web}/whole/out")
+
+
+def test_a_dstream_restarts_from_a_remote_checkpoint(spark, root):
+    sc, seen = spark.sparkContext, []
+
+    def setup():
+        ssc = StreamingContext(sc, 0.1)
+        ones = ssc.queueStream([], default=[("n", 1)])
+        totals = ones.updateStateByKey(lambda new, old: sum(new) + (old or 0), 1).checkpoint(0.1)
+        totals.foreachRDD(lambda rdd: seen.extend(rdd.values().collect()))
+        totals.window(0.1, 0.2).foreachRDD(lambda _: ssc.stop(stopSparkContext=False))
+        return ssc
+
+    for _ in range(2):
+        ssc = StreamingContext.getOrCreate(root, setup, rebuild=True)
+        ssc.start()
+        assert ssc.awaitTerminationOrTimeout(120)
+    assert seen == [1, 2, 3, 4]
