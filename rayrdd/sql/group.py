@@ -110,8 +110,8 @@ class GroupedData(PandasGroupedOpsMixin):
         labels = ["null" if text is None else text for _, text in found]
         return replace(self, _pivot=_Pivot(column, [value for value, _ in found], labels))
 
-    applyInPandasWithState = transformWithState = transformWithStateInPandas = Unsupported(
-        "In a batch job, use applyInPandas.", "functions with state over a stream's groups"
+    transformWithState = transformWithStateInPandas = Unsupported(
+        "Use applyInPandasWithState.", "transformWithState"
     )
 
     def _plain_keys(self) -> Sequence[syntax.Node]:

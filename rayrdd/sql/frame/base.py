@@ -47,10 +47,6 @@ class Base:
         """Each column's name, and its type as text."""
         return [(one.name, one.type.simpleString()) for one in self._relation.attributes]
 
-    @property
-    def isStreaming(self) -> bool:
-        return False
-
     def printSchema(self, level: int | None = None) -> None:
         """Print the schema as a tree, to a depth of `level`."""
         print(self.schema.treeString(level) if level and level > 0 else self.schema.treeString())
