@@ -1,5 +1,6 @@
 """DStreams while they run. Unless a test says otherwise, its batches are those of PySpark."""
 
+import contextlib
 import sys
 import threading
 from collections import Counter
@@ -188,6 +189,15 @@ def test_bad_bytes_end_the_stream_unless_they_are_to_be_replaced(ssc, feed):
         feed.send(b"caf\xe9\n")
         with pytest.raises(StreamingQueryException, match="not valid utf-8"):
             ssc.awaitTermination(60)
+
+
+def test_an_endless_line_is_refused(ssc, feed):
+    collected(ssc.socketTextStream(*feed.address))
+    ssc.start()
+    with contextlib.suppress(ConnectionError):
+        feed.send(b"x" * (66 << 20))
+    with pytest.raises(StreamingQueryException, match="a line of over 64 MB"):
+        ssc.awaitTermination(60)
 
 
 def test_files_are_read_once_as_they_arrive(ssc, tmp_path):
