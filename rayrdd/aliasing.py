@@ -37,7 +37,7 @@ _INSTEAD = {
     "pyspark.sql.avro": "Read files with format('avro'), or decode values in a UDF.",
     "pyspark.sql.connect": "Use pyspark.sql.",
     "pyspark.sql.protobuf": "Decode the values in a UDF.",
-    "pyspark.sql.streaming": "Run a batch job on a schedule.",
+    "pyspark.sql.streaming": "Keep state with applyInPandasWithState.",
     "pyspark.streaming.kinesis": "Have Kinesis deliver files, and stream those.",
 }
 

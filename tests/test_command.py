@@ -166,6 +166,7 @@ def test_the_embedded_ray_is_local_and_leaves_nothing(tmp_path, ending):
         (["log_mining.py"], "errors: 40000\ntimeout: 20000\nhost-3: 5714\n"),
         (["pagerank.py"], "home 1.717\ndocs 1.254\nblog 0.880\nshop 0.150\n"),
         (["error_rates.py"], "[('disk', 1), ('net', 1)]\n" + "[('disk', 2), ('net', 1)]\n" * 2),
+        (["gate_counts.py"], "10:00 east 2\n10:00 west 1\n10:10 east 7\n"),
         (["logistic_regression.py"], "weights: 2.0 -1.0 0.5\n"),
     ],
 )

@@ -14,7 +14,7 @@ from rayrdd import SparkConf, SparkContext
 from support import is_gone, kill_node
 
 MASTER = "local-cluster[3,1,1024]"
-_WORKERS = ("ray::IDLE", "ray::run_tasks")
+WORKERS = ("ray::IDLE", "ray::run_tasks")
 
 
 def run(seed):
@@ -43,8 +43,8 @@ def _kill_at_random(chance, done, killed):
         if done.wait(chance.uniform(0.05, 1.0 if turn == 0 else 2.0)):
             return
         with contextlib.suppress(psutil.Error):
-            node = chance.choice(_worker_nodes())
-            workers = [one for one in node.children() if one.name().startswith(_WORKERS)]
+            node = chance.choice(worker_nodes())
+            workers = [one for one in node.children() if one.name().startswith(WORKERS)]
             if workers and (killed.count("node") == 2 or chance.random() < 0.5):
                 chance.choice(workers).kill()
                 killed.append("worker")
@@ -53,7 +53,7 @@ def _kill_at_random(chance, done, killed):
                 killed.append("node")
 
 
-def _worker_nodes():
+def worker_nodes():
     """This process's own raylets, apart from the head's, which the driver cannot do without."""
     children = [child for child in psutil.Process().children() if not is_gone(child.pid)]
     return [one for one in children if one.name() == "raylet" and "--head" not in one.cmdline()]

@@ -368,3 +368,18 @@ def test_a_dstream_restarts_from_a_remote_checkpoint(spark, root):
         ssc.start()
         assert ssc.awaitTerminationOrTimeout(120)
     assert seen == [1, 2, 3, 4]
+
+
+def test_a_stream_with_its_checkpoint_and_files_elsewhere(spark, root, monkeypatch):
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 6.0)
+    writer = spark.readStream.schema("id long").parquet(f"{root}/in/*").distinct().writeStream
+    writer.option("checkpointLocation", f"{root}/checkpoint")
+    for last in (2, 3):
+        spark.range(0, last, 1, 1).write.parquet(f"{root}/in/{last}")
+        query = writer.start(f"{root}/out")
+        query.processAllAvailable()
+        if last == 3:
+            with pytest.raises(AnalysisException, match="held by a running query"):
+                writer.start(f"{root}/out")
+        query.stop()
+    assert sorted(spark.read.parquet(f"{root}/out").collect()) == [(0,), (1,), (2,)]

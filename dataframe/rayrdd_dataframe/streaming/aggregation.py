@@ -39,6 +39,8 @@ from rayrdd_dataframe.streaming.event_time import event_times, has_passed
 from rayrdd_dataframe.streaming.nodes import Mode, cannot_stream
 from rayrdd_dataframe.streaming.state import Batch, Operator, Table, flag, listed, stacked
 
+_FEW_VERSIONS = 100_000
+
 
 class Aggregation(Operator):
     name = "stateStoreSave"
@@ -72,10 +74,9 @@ class Aggregation(Operator):
     def step(self, batch: Batch, *inputs: Plan) -> Plan:
         table = self._table
         partial = GroupBy(inputs[0], self._plan.keys, tuple(zip(table.values, self._partials)))
-        new = self.on_time(batch, partial, table.columns, self._late_by).plan
         watermark = self.watermark(batch.watermark)
         due = logic.any_of(has_passed(time, watermark) for time in self._times)
-        changes = self._save(batch, new, due)
+        changes = self._save(batch, partial, due)
         if self._mode == "complete":
             return self._finished(table.everything(batch))
         return self._finished(
@@ -89,10 +90,17 @@ class Aggregation(Operator):
         """Which changes are the results that append mode gives."""
         return logic.negate(self._table.kept)
 
-    def _save(self, batch: Batch, new: Plan, due: Expr) -> Plan:
-        table = self._table
-        both = self._together(table.find(batch, (new, table.keys), due), new)
-        merged = self._merged(both, passing(table.keys))
+    def _save(self, batch: Batch, partial: Plan, due: Expr) -> Plan:
+        table, limit = self._table, self.watermark(batch.earlier_watermark)
+        has_late_rows = limit is not None and batch.earliest is not None and batch.earliest <= limit
+        if batch.count_versions(table) < _FEW_VERSIONS and not has_late_rows:
+            # Merging all of a small state takes less than a job that finds the keys first.
+            new: Plan = Filter(partial, logic.negate(self.is_late(batch, self._late_by)))
+            old = table.everything(batch)
+        else:
+            new = self.on_time(batch, partial, table.columns, self._late_by).plan
+            old = table.find(batch, (new, table.keys), due)
+        merged = self._merged(self._together(old, new), passing(table.keys))
         return table.save(
             batch, (merged, table.change(table.existed, table.updated, logic.negate(due)))
         )
@@ -151,8 +159,9 @@ class Sessions(Aggregation):
     def _closed(self) -> Expr:
         return logic.all_of([super()._closed(), self._table.updated])
 
-    def _save(self, batch: Batch, new: Plan, due: Expr) -> Plan:
+    def _save(self, batch: Batch, partial: Plan, due: Expr) -> Plan:
         table = self._table
+        new = self.on_time(batch, partial, table.columns, self._late_by).plan
         *keys, span = table.keys
         old = table.find(batch, (new, keys), due)
         joined = TimeWindow(span, TRUE, is_session=True).among(keys).spans

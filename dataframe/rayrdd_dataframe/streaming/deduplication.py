@@ -9,7 +9,7 @@ from rayrdd_dataframe.plan import Filter, GroupBy, Join, Limit, Plan, Project, n
 from rayrdd_dataframe.planner.familiar_order import numbered
 from rayrdd_dataframe.streaming.event_time import MICROS_PER_MILLI, event_times, has_passed, micros
 from rayrdd_dataframe.streaming.nodes import Deduplication, cannot_stream
-from rayrdd_dataframe.streaming.state import Batch, Operator, Table, listed
+from rayrdd_dataframe.streaming.state import Batch, Operator, Selection, Table, listed
 
 _LONG = T.LongType()
 
@@ -47,7 +47,7 @@ class FirstRows(Operator):
         watermark = self.watermark(batch.watermark)
         due = logic.any_of(has_passed(time, watermark) for time in self._expiry)
         added = Project(firsts, tuple(zip(table.columns, [*self._keys, *self._expiries(batch)])))
-        changes = [(added, table.change(FALSE, TRUE, logic.negate(due)))]
+        changes: list[Selection] = [(added, table.change(FALSE, TRUE, logic.negate(due)))]
         if due != FALSE:
             changes += [
                 (table.find(batch, None, due), table.change(TRUE, FALSE, logic.negate(due)))

@@ -46,6 +46,10 @@ class Batch(Protocol):
     earlier_watermark: int | None
     slots: int
 
+    @property
+    def earliest(self) -> int | None:
+        """The earliest event time that it has seen so far, in microseconds."""
+
     def new_rows(self, scan: Scan) -> Plan:
         """What this batch has for the scan of a stream."""
 
@@ -57,6 +61,8 @@ class Batch(Protocol):
 
     def versions(self, table: "Table") -> Plan:
         """Every change that is stored so far, under the table's `stored` columns."""
+
+    def count_versions(self, table: "Table") -> int: ...
 
     def save(self, table: "Table", changes: Plan) -> Plan:
         """Store the changes now, and give them back."""
@@ -146,14 +152,17 @@ class Operator(ABC):
         """Its own, in microseconds."""
         return None if of_query is None else of_query * MICROS_PER_MILLI - self.lag
 
+    def is_late(self, batch: Batch, times: Sequence[Attribute]) -> Expr:
+        limit = self.watermark(batch.earlier_watermark)
+        return logic.any_of(has_passed(time, limit) for time in times)
+
     def on_time(
         self, batch: Batch, rows: Plan, columns: Sequence[Attribute], times: Sequence[Attribute]
     ) -> Held:
         """The rows, computed once, without those that are late by one of `times`."""
-        limit = self.watermark(batch.earlier_watermark)
-        if limit is None or not times:
+        if (test := self.is_late(batch, times)) == FALSE:
             return batch.hold(rows, columns)
-        late = named(logic.any_of(has_passed(time, limit) for time in times), "late")
+        late = named(test, "late")
         held = batch.hold(extended(rows, [late]), [*columns, late[0]], late[0])
         batch.count_late(self, held.flagged)
         kept = filtered(held.plan, logic.negate(late[0]) if held.flagged else TRUE)

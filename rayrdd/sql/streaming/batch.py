@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rayrdd.core.accumulators import Accumulator
 from rayrdd.core.rdd import RDD
 from rayrdd.core.storagelevel import StorageLevel
+from rayrdd.sql.backend import as_table
 from rayrdd.sql.stores.python_sources import Gathering
 from rayrdd.sql.streaming import tasks
 from rayrdd.sql.streaming.checkpoint import Planned
@@ -16,7 +17,6 @@ from rayrdd.sql.streaming.connectors import Cursor, Offset
 from rayrdd.sql.streaming.state_store import StateStore, stored_scan
 from rayrdd.sql.tables import LocalTable
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.data.layout import arrow_schema
 from rayrdd_dataframe.expressions import Attribute, Expr
 from rayrdd_dataframe.plan import Plan, Scan, extended, named
 from rayrdd_dataframe.sources import BatchSource, Source
@@ -40,7 +40,7 @@ class Intake:
         declared, source = scan.source.schema, self._source
         if source is None:
             schema = T.StructType(T.StructField(one.name, one.type) for one in scan.output)
-            nothing = arrow_schema([one.type for one in scan.output]).empty_table()
+            nothing = as_table([], [one.type for one in scan.output])
             empty = LocalTable(self._session.sparkContext, schema, nothing)
             return Scan(empty, scan.output, tuple(range(len(schema))))
         # Files put their partition columns last, and the hidden ones come after those.
@@ -134,6 +134,10 @@ class RunningBatch:
         self._intakes, self._stores = intakes, stores
         self._held: list[RDD[Any]] = []
 
+    @property
+    def earliest(self) -> int | None:
+        return min((one.least for seen in self.event_times.values() for one in seen), default=None)
+
     def new_rows(self, scan: Scan) -> Plan:
         return self._intakes[scan.source].in_place_of(scan)
 
@@ -149,6 +153,9 @@ class RunningBatch:
 
     def versions(self, table: Table) -> Plan:
         return self._stores[table.number].versions(table.stored)
+
+    def count_versions(self, table: Table) -> int:
+        return self._stores[table.number].changes
 
     def save(self, table: Table, changes: Plan) -> Plan:
         rdd = self._computed(changes, table.stored)

@@ -10,7 +10,7 @@ sources/S/     whatever source S keeps for itself
 import contextlib
 import fcntl
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rayrdd.errors import AnalysisException
@@ -46,6 +46,7 @@ class Checkpoint:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._metadata = f"{folder}/metadata"
+        self._turn: turns.Turn | None = None
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -59,9 +60,8 @@ class Checkpoint:
                     file = stack.enter_context(open(lock, "ab"))
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
-                    self._check_held = lambda: None
                 else:
-                    self._check_held = stack.enter_context(turns.exclusive(lock, waits=False)).check
+                    self._turn = stack.enter_context(turns.exclusive(lock, waits=False))
             except BlockingIOError:
                 raise self._refusal("is held by a running query", "Stop that one first.") from None
             yield
@@ -119,10 +119,11 @@ class Checkpoint:
         return Committed(**stored | {"planned": Planned(**stored["planned"])})
 
     def _write(self, name: str, value: object) -> None:
-        self._check_held()
+        if self._turn:
+            self._turn.check()
         durable.write_json(f"{self.folder}/{name}", value)
 
-    def _forget(self, batches: Any) -> None:
+    def _forget(self, batches: Iterable[int]) -> None:
         for batch in batches:
             for log in ("offsets", "commits"):
                 filesystems.discard(f"{self.folder}/{log}/{batch}")

@@ -158,7 +158,8 @@ class Execution:
 
     def _marks(self, batch: RunningBatch) -> list[int | None]:
         watermarks, earlier = self.query.watermarks, self._last.marks
-        marks = list(earlier) if len(earlier) == len(watermarks) else [None] * len(watermarks)
+        marks: list[int | None] = [None] * len(watermarks)
+        marks = list(earlier) if len(earlier) == len(marks) else marks
         for at, node in enumerate(watermarks):
             seen = [
                 one.most // MICROS_PER_MILLI - node.delay for one in batch.event_times.get(at, ())

@@ -8,6 +8,7 @@ import time
 import traceback
 import uuid
 from collections import deque
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rayrdd.core.properties import InheritableThread
@@ -132,7 +133,7 @@ class StreamingQuery:
     def _is_to_end(self) -> bool:
         return self._stopping.is_set() or self._context._is_stopped
 
-    def _wait(self, is_done: Any, timeout: float | None) -> bool:
+    def _wait(self, is_done: Callable[[], bool], timeout: float | None) -> bool:
         if threading.current_thread() is self._thread:
             raise PySparkRuntimeError("A query cannot wait for itself.")
         with self._changed:
@@ -160,17 +161,17 @@ class StreamingQuery:
         try:
             with self._resources:
                 self._trigger_batches()
-        except BaseException as cause:
+        except BaseException as raised:
             if not self._is_to_end:
-                self._fail(cause)
+                self._fail(raised)
         error = self._error
         message = f"Terminated with exception: {error.__cause__}" if error else "Stopped"
         self._status, self._has_ended = (message, False, False), True
         atexit.unregister(self._stop_at_exit)
         cause = error and error.__cause__
         condition = cause.getCondition() if isinstance(cause, PySparkException) else None
-        self._on_page.end(str(error) if error else None)
-        self._announce(listener.QueryTerminatedEvent(*self._ids, error and str(error), condition))
+        self._on_page.end(text := str(error) if error else None)
+        self._announce(listener.QueryTerminatedEvent(*self._ids, text, condition))
         with self._changed:
             self._is_announced = True
             self._manager._ended(self)
@@ -224,8 +225,7 @@ class StreamingQuery:
             planned = run.plan(regardless=True)
             assert planned
             self._process(planned, report)
-            return
-        if not previous:
+        elif not previous:
             report.describe(run, run.offsets, [0] * len(run.offsets), 0, None)
             self._record(report)
         if report.began - self._announced_at > _IDLE_EVENT_SECONDS:

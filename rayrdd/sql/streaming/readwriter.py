@@ -7,9 +7,11 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
+from rayrdd.core.context import SparkContext
 from rayrdd.errors import AnalysisException, PySparkTypeError, PySparkValueError
 from rayrdd.sql.io.formats import named_format
 from rayrdd.sql.io.listing import file_errors
+from rayrdd.sql.io.options import Options
 from rayrdd.sql.readwriter import (
     Columns,
     DataFrameReader,
@@ -20,7 +22,7 @@ from rayrdd.sql.readwriter import (
 )
 from rayrdd.sql.streaming import file_sink, file_source, rate, sinks, socket_source
 from rayrdd.sql.streaming.checkpoint import Checkpoint
-from rayrdd.sql.streaming.connectors import Destination, Sink, StreamedFrom, StreamedTo
+from rayrdd.sql.streaming.connectors import Destination, Sink, Stream, StreamedFrom, StreamedTo
 from rayrdd.sql.streaming.execution import Execution
 from rayrdd.sql.streaming.query import StreamingQuery, Trigger
 from rayrdd_dataframe.errors import unsupported
@@ -33,15 +35,20 @@ from rayrdd_storage.paths import PathLike, joined, resolve
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
+    from rayrdd.sql.session import SparkSession
 
 __all__ = ["DataStreamReader", "DataStreamWriter"]
 
-_STREAMS = {
+_STREAMS: dict[str, Callable[[SparkContext, Options], Stream]] = {
     "rate": rate.Rate,
     "rate-micro-batch": rate.RatePerBatch,
     "socket": socket_source.Socket,
 }
-_SINKS = {"console": sinks.Console, "memory": sinks.Memory, "noop": sinks.Nowhere}
+_SINKS: dict[str, Callable[["SparkSession", Destination], Sink]] = {
+    "console": sinks.Console,
+    "memory": sinks.Memory,
+    "noop": sinks.Nowhere,
+}
 _CHECKPOINTS = "spark.sql.streaming.checkpointLocation"
 
 
@@ -99,7 +106,7 @@ class DataStreamReader(DataFrameReader):
             raise unsupported("reading a table as a stream", "Read its folder with load.")
         return frame
 
-    jdbc = Unsupported("Read the table with spark.read.")  # type: ignore[assignment]
+    jdbc = Unsupported("Read the table with spark.read.")
     name = Unsupported("Keep the sources in their order.", "naming a stream's source")
 
 

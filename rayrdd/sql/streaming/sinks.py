@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from rayrdd.errors import AnalysisException, PySparkAttributeError
+from rayrdd.sql.backend import as_table
 from rayrdd.sql.io.formats import as_options
 from rayrdd.sql.shipping import Frozen
 from rayrdd.sql.streaming.connectors import Destination, Sink
 from rayrdd.sql.tables import LocalTable
 from rayrdd_dataframe.display import show_string
-from rayrdd_dataframe.kernel.connection import schema_of
 from rayrdd_dataframe.row import Row
 from rayrdd_dataframe.syntax import quoted
 
@@ -68,7 +68,7 @@ class Memory(Sink):
         if not destination.name:
             raise AnalysisException("The memory sink needs a queryName, as its table's name.")
         self._session, self._destination, self._name = session, destination, destination.name
-        self._rows = schema_of([field.dataType for field in destination.schema]).empty_table()
+        self._rows = as_table([], [field.dataType for field in destination.schema])
         self._table = LocalTable(session.sparkContext, destination.schema, self._rows)
 
     def open(self, query: str, batch: int) -> None:

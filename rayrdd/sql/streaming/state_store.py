@@ -52,6 +52,10 @@ class StateStore:
         return len(self._runs)
 
     @property
+    def changes(self) -> int:
+        return sum(run.rows for run, _ in self._runs)
+
+    @property
     def size(self) -> int:
         return sum(run.size for run, _ in self._runs)
 
