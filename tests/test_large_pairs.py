@@ -75,7 +75,7 @@ def sides(sc, key):
     chance = random.Random(1)
     left = [(key(chance.randrange(3000)), chance.uniform(-1, 1)) for _ in range(ROWS)]
     right = [(key(n), str(n)) for n in (2990, 2990, 2999, 3001, 3005)]
-    return sc.parallelize(left, 2), sc.parallelize(right, 1)
+    return sc.parallelize(left, 2).map(tuple).cache(), sc.parallelize(right, 1)
 
 
 @pytest.mark.parametrize("keys", KEYS)

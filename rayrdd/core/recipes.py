@@ -28,7 +28,8 @@ class Collection(Recipe):
     def __init__(self, slices: Iterable[Iterable[Any]]) -> None:
         self.operator = Closure(_read_blocks)
         with shared_values_met() as met:
-            self._slices = [blocks.put(to_chunks(records)) for records in slices]
+            # Making vectors here, on one core, would take longer than they save the first job.
+            self._slices = [blocks.put(to_chunks(one, keep_lists=True)) for one in slices]
         self.operator.shared |= met
 
     def count_partitions(self) -> int:
