@@ -8,6 +8,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import duckdb
 import psutil
 
 from harness import (
@@ -85,8 +86,21 @@ def _on_daft(options, inputs, home):
     Path(home, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
     quiet = ["RAY_USAGE_STATS_ENABLED=0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0", "DO_NOT_TRACK=1"]
     quiet += ["DAFT_ANALYTICS_ENABLED=0", "DAFT_PROGRESS_BAR=0", "AWS_EC2_METADATA_DISABLED=true"]
-    python = peer_python("daft", DAFT, options.daft_python)
-    return ["env", f"HOME={home}", *quiet, python, HERE / _PROGRAM, "daft", os.cpu_count(), *inputs]
+    python, (data, queries) = peer_python("daft", DAFT, options.daft_python), inputs
+    # Daft refuses the string views that the generator names in its files, so it gets copies.
+    for path in Path(data).glob("*.parquet"):
+        duckdb.read_parquet(str(path)).write_parquet(f"{home}/{path.name}")
+    return [
+        "env",
+        f"HOME={home}",
+        *quiet,
+        python,
+        HERE / _PROGRAM,
+        "daft",
+        os.cpu_count(),
+        home,
+        queries,
+    ]
 
 
 def _side_by_side(options, sail, inputs, jobs, peers):
