@@ -376,6 +376,8 @@ def test_what_is_not_for_streams_says_so(session, tmp_path):
     for action in (rows.collect, rows.show, rows.cache, lambda: rows.write.json(tmp_path / "out")):
         with pytest.raises(AnalysisException, match="writeStream"):
             action()
+    session.conf.set("spark.sql.repl.eagerEval.enabled", True)
+    assert repr(rows) == "DataFrame[t: timestamp, k: string, v: int]"
     with pytest.raises(AnalysisException, match="checkpointLocation"):
         rows.writeStream.start(tmp_path / "out")
     with pytest.raises(AnalysisException, match="WRITE_STREAM_NOT_ALLOWED"):

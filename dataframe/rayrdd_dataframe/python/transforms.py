@@ -30,7 +30,7 @@ def map_partition(
     table = form.tables(sides[0].columns)
     cuts = (Cut(b"", one, 0, len(one)) for one in limited(batches, function.options.batch_rows))
     given = function.body(form.as_batch(table(cut)) for cut in cuts)
-    return _results(function, form, _iterated(given), is_group=False)
+    return _results(function, form, iterated(given), is_group=False)
 
 
 def map_groups(
@@ -45,7 +45,7 @@ def map_groups(
             keys = [key(first)] if function.takes_key else []
             group = chain([first], cuts)
             if function.iterates:
-                yield from _iterated(function.body(*keys, map(form.as_batch, map(table, group))))
+                yield from iterated(function.body(*keys, map(form.as_batch, map(table, group))))
             else:
                 yield function.body(*keys, table(whole(group)))
 
@@ -90,7 +90,7 @@ def _results(
     return gathered(batches, function.options.batch_rows)
 
 
-def _iterated(given: Any) -> Iterable[Any]:
+def iterated(given: Any) -> Iterable[Any]:
     # A table can be iterated too, but that gives its columns.
     if not isinstance(given, Iterable) or hasattr(given, "columns"):
         raise PySparkTypeError(

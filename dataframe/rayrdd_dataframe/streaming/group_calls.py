@@ -14,7 +14,7 @@ from rayrdd_dataframe.data.results import coerce
 from rayrdd_dataframe.python.batches import Batch, Cut, batch_of, gathered, groups
 from rayrdd_dataframe.python.forms import Arrow, Columns, vectors_of
 from rayrdd_dataframe.python.function import PythonFunction
-from rayrdd_dataframe.python.transforms import _iterated
+from rayrdd_dataframe.python.transforms import iterated
 from rayrdd_dataframe.streaming.group_state import GroupState
 
 _CHANGES_PER_BATCH = 1024
@@ -68,7 +68,7 @@ class GroupCalls:
         for first, cuts, stored, timed_out in self._calls(batches):
             _, value, timeout = stored or (None, None, None)
             state = GroupState(value, timeout, timed_out, self.clock, self.now, self.watermark)
-            for table in _iterated(self.function.body(key_of(first), map(frame, cuts), state)):
+            for table in iterated(self.function.body(key_of(first), map(frame, cuts), state)):
                 for batch in form.from_table(table, schema, is_group=True):
                     yield self._padded(batch.columns, 0)
             kept = state.exists or state._timeout is not None

@@ -78,14 +78,18 @@ class Actions(Base):
 
     def __repr__(self) -> str:
         # A notebook asks for both forms and shows one, so the query is not run again for this one.
-        if self._is_in_notebook or not (shape := self._session.conf._eager_shape()):
+        if self._is_in_notebook or not (shape := self._eager_shape()):
             return f"DataFrame{self._outline}"
         return show_string(self.columns, self._cells(shape[0]), *shape, vertical=False)
 
     def _repr_html_(self) -> str | None:
         self._is_in_notebook = True
-        shape = self._session.conf._eager_shape()
+        shape = self._eager_shape()
         return show_html(self.columns, self._cells(shape[0]), *shape) if shape else None
+
+    def _eager_shape(self) -> tuple[int, int] | None:
+        shape = self._session.conf._eager_shape()
+        return None if shape and self._frame.isStreaming else shape
 
     def _cells(self, rows: int) -> list[list[str]]:
         """The first rows as text, and one more if there is one."""

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rayrdd.core.properties import InheritableThread
+from rayrdd.engine.tracebacks import call_site, on_behalf_of
 from rayrdd.errors import (
     IllegalArgumentException,
     PySparkException,
@@ -70,6 +71,7 @@ class StreamingQuery:
         #: How many triggers have begun, and which was the last to find nothing new.
         self._triggers = self._idle_trigger = 0
         self._previous: Report | None = None
+        self._site = call_site()
         self._announced_at = time.time()
         self._thread = InheritableThread(self._main, name=f"stream {name or self.id}", daemon=True)
 
@@ -159,7 +161,7 @@ class StreamingQuery:
     def _main(self) -> None:
         self._context.setJobGroup(self.runId, self.name or self.id)
         try:
-            with self._resources:
+            with on_behalf_of(self._site), self._resources:
                 self._trigger_batches()
         except BaseException as raised:
             if not self._is_to_end:
