@@ -4,8 +4,10 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+import ray
 
 from rayrdd import InheritableThread, TaskContext, inheritable_thread_target
 from rayrdd.errors import PythonException, SparkRuntimeException
@@ -177,3 +179,18 @@ def test_a_task_that_ends_as_it_is_cancelled_harms_no_later_job(sc):
                 lambda wait: 1 / wait and time.sleep(wait)
             ).collect()
         assert sc.parallelize([1, 2], 2).sum() == 3
+
+
+def test_a_task_is_cancelled_on_the_thread_that_takes_rays_replies(sc, monkeypatch):
+    # From any other, Ray aborts the driver if the task ends at that very moment.
+    threads, cancel = [], ray.cancel
+
+    def noted(*arguments, **options):
+        threads.append(Path(f"/proc/self/task/{threading.get_native_id()}/comm").read_text())
+        cancel(*arguments, **options)
+
+    monkeypatch.setattr(ray, "cancel", noted)
+    with pytest.raises(PythonException, match="ZeroDivisionError"):
+        sc.parallelize([0, 120], 2).map(lambda wait: 1 / wait and time.sleep(wait)).collect()
+    wait_until(lambda: threads)
+    assert threads == ["worker.io\n"]

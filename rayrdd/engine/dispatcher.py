@@ -115,6 +115,13 @@ class Dispatcher:
             del self._doomed[attempt]
             attempt.launched.kill()
 
+    def end_all(self) -> None:
+        """Brief tasks are waited for, which spares their workers for the next context."""
+        due = time.monotonic() + _GRACE_SECONDS
+        for attempt in self.in_flight:
+            if not attempt.launched.ends_within(due - time.monotonic()):
+                attempt.launched.kill()
+
     def _start_next(self, run: Run, free: list[Node]) -> bool:
         alive = self._nodes.alive
         chosen = run.dequeue([node.id for node in free], alive, self._settings.locality_wait)

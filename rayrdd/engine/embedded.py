@@ -8,10 +8,8 @@ import secrets
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -88,10 +86,12 @@ class EmbeddedRay:
         started: Future[None] = Future()
         threading.Thread(target=self._host, args=(started,), name="rayrdd-ray", daemon=True).start()
         try:
-            # Ray imports this for its first task, and until it has started a core is idle.
-            importlib.import_module("pyarrow.json")
+            # Ray imports this for its first task, and until it has started a core is idle. It is
+            # not done on this thread, where an import could swallow a Ctrl-C.
+            with ThreadPoolExecutor(1) as importer:
+                importer.submit(importlib.import_module, "pyarrow.json").result()
             started.result()
-            self._start_workers()
+            self.warm_up("rayrdd.engine.executor")
         except BaseException:
             started.exception()  # After a Ctrl-C, let the start finish so that it can be undone.
             self.stop()
@@ -112,9 +112,13 @@ class EmbeddedRay:
 
     def warm_up(self, module: str) -> None:
         """Have workers start and import `module`, while the driver goes on with its own work."""
-        if module not in self._warmed and self.is_connected:
-            self._warmed.add(module)
-            self._on_each_node(partial(_load, module), [1] * min(self.shape.cpus, cpu_count()))
+        if module in self._warmed or not self.is_connected:
+            return
+        self._warmed.add(module)
+        for node in (self._nodes[1:] or self._nodes) * min(self.shape.cpus, cpu_count()):
+            # One CPU each: while a chore waits for more, Ray keeps real tasks from the free ones.
+            chore = blocks.call_on(node.node_id, _load, module, num_cpus=1, max_retries=0)
+            chore.future()  # Ray prints an error that nobody has read. A real task will report it.
 
     def stop(self) -> None:
         if self._stopped.is_set() or os.getpid() != self._owner:
@@ -130,19 +134,6 @@ class EmbeddedRay:
         _forget_token()
         self._stopped.set()
         self._janitor.communicate(b"now\nnow\n")  # Twice, in case no processes were ever listed.
-
-    def _start_workers(self) -> None:
-        # Ray starts a worker for each task that finds none idle, whatever is starting already, and
-        # spare ones while CPUs are free. So the first task takes all CPUs, and brings one spare.
-        cpus = self.shape.cpus
-        self._on_each_node(int, [cpus] + [0] * (min(cpus, cpu_count()) - 2))
-        self.warm_up("rayrdd.engine.executor")
-
-    def _on_each_node(self, chore: Callable[[], object], cpus_of_each: list[int]) -> None:
-        for cpus in cpus_of_each:
-            for node in self._nodes[1:] or self._nodes:
-                # Ray prints an error that nobody has read. A real task will meet it, and report it.
-                blocks.call_on(node.node_id, chore, num_cpus=cpus, max_retries=0).future()
 
     def _descendants(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []

@@ -2,6 +2,8 @@
 
 import pickle
 from collections.abc import Callable
+from concurrent.futures import wait
+from functools import partial
 from typing import Any
 
 import ray
@@ -31,15 +33,28 @@ class Launched:
         self._stream = stream
         self._node = node
         self._is_killed = False
+        self._done = stream.completed().future()
 
     def when_done(self, callback: Callable[[], None]) -> None:
         """`callback` runs on one of Ray's threads."""
-        self._stream.completed().future().add_done_callback(lambda _: callback())
+        self._done.add_done_callback(lambda _: callback())
+
+    def ends_within(self, seconds: float) -> bool:
+        return bool(wait([self._done], max(seconds, 0)).done)
 
     def kill(self) -> None:
+        if self._is_killed or self._done.done():
+            return
         self._is_killed = True
-        # Without force, a task that sleeps or is inside a native call would go on.
-        ray.cancel(self._stream, force=True, recursive=False)
+        # Ray aborts the driver if one thread cancels a task while its own is taking that task's
+        # reply. Its own thread runs the callbacks of objects, so the cancelling is done in one.
+        ready = ray.put(None)
+        ready._on_completed(partial(self._cancel, ready))
+
+    def _cancel(self, *_kept_alive: object) -> None:
+        if ray.is_initialized():
+            # Without force, a task that sleeps or is inside a native call would go on.
+            ray.cancel(self._stream, force=True, recursive=False)
 
     def reports(self) -> list[Report]:
         """The outcomes, once it is done, with streamed blocks as refs. A crash gives one."""

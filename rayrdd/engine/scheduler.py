@@ -154,8 +154,7 @@ class Scheduler:
         for closed in self._closing:
             closed.set_result(None)
         with contextlib.suppress(Exception):  # The user may have shut Ray down already.
-            for attempt in self._dispatcher.in_flight:
-                attempt.launched.kill()
+            self._dispatcher.end_all()
             self.nodes.request_slots(0)
         self.registry.clear()
 

@@ -114,7 +114,7 @@ def test_a_program_of_rdds_loads_no_compiler(tmp_path):
 
         spark = SparkSession.builder.config("spark.sql.warehouse.dir", "house").getOrCreate()
         spark.conf.set("spark.sql.session.timeZone", "UTC")
-        assert not {"duckdb", "pyarrow", "sqlglot"} & sys.modules.keys()
+        assert not {"duckdb", "pandas", "sqlglot"} & sys.modules.keys()
         """,
     )
     run(sys.executable, script, cwd=tmp_path)

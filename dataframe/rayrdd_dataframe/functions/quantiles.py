@@ -109,7 +109,8 @@ def _quantile(primitive: str, value: Expr, percentage: Expr, ascending: bool = T
     fractions = _fractions(percentage)
     if not ascending:  # DuckDB counts from the top if any fraction is negative.
         fractions = [-one for one in fractions] if any(fractions) else [1.0] * len(fractions)
-    points = [Literal(one, _DOUBLE) for one in fractions]
+    # Adding zero drops the sign of -0.0, which the kernel would be given as a column.
+    points = [Literal(one + 0.0, _DOUBLE) for one in fractions]
     if not isinstance(percentage.type, T.ArrayType):
         return Aggregate(primitive, (value, *points), value.type)
     kind = T.ArrayType(value.type, containsNull=False)

@@ -18,7 +18,7 @@ _MANY_ROWS = 1_000_000
 
 def narrow_decimals(plan: Plan) -> Plan:
     plan = plan.map_children(narrow_decimals)
-    if not isinstance(plan, GroupBy) or rows(plan.child) < _MANY_ROWS:
+    if not isinstance(plan, GroupBy):
         return plan
     totals = [(name, _total(one, plan.child)) for name, one in plan.aggregates]
     return replace(plan, aggregates=tuple(totals))
@@ -39,7 +39,7 @@ def _narrowed(value: Expr, source: Plan) -> Expr:
     # DuckDB keeps the product of two 64-bit decimals in 64 bits.
     if not max(digits) <= _DIGITS <= sum(digits):
         return value
-    if _bound(value, source) * 10 ** _scale(value) >= 10**_DIGITS / 2:
+    if rows(source) < _MANY_ROWS or _bound(value, source) * 10 ** _scale(value) >= 10**_DIGITS / 2:
         return value
     return call("*", "({0} * {1})", T.DecimalType(_DIGITS, _scale(value)), *operands)
 
