@@ -21,7 +21,7 @@ GROUPS: dict[str, list[tuple[str, str, str | None]]] = {
         ("join", "RDD jobs", "join"),
         ("sortBy", "RDD jobs", "sortBy"),
         ("PageRank", "RDD jobs", "PageRank"),
-        ("Start to first result", "RDD jobs", "From a new process to its first result"),
+        ("Start to first result", "Start-up", "parallelize, map and sum"),
     ],
     "Python in queries": [
         ("udf of text", "UDFs", "udf of text"),
