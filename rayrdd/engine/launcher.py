@@ -1,8 +1,8 @@
 """Tasks as Ray sees them: submitting one, reading its report, killing it."""
 
 import pickle
+import threading
 from collections.abc import Callable
-from concurrent.futures import wait
 from functools import partial
 from typing import Any
 
@@ -33,17 +33,20 @@ class Launched:
         self._stream = stream
         self._node = node
         self._is_killed = False
-        self._done = stream.completed().future()
+        # Not the future, whose callbacks lead back here: that cycle would keep blocks alive.
+        self._done = threading.Event()
 
     def when_done(self, callback: Callable[[], None]) -> None:
         """`callback` runs on one of Ray's threads."""
-        self._done.add_done_callback(lambda _: callback())
+        future = self._stream.completed().future()
+        future.add_done_callback(lambda _: self._done.set())
+        future.add_done_callback(lambda _: callback())
 
     def ends_within(self, seconds: float) -> bool:
-        return bool(wait([self._done], max(seconds, 0)).done)
+        return self._done.wait(max(seconds, 0))
 
     def kill(self) -> None:
-        if self._is_killed or self._done.done():
+        if self._is_killed or self._done.is_set():
             return
         self._is_killed = True
         # Ray aborts the driver if one thread cancels a task while its own is taking that task's
