@@ -26,16 +26,16 @@ class SparkStageInfo(NamedTuple):
 
 
 class SparkExecutorInfo(NamedTuple):
-    """A node. Its cache, which is in Ray's object store, is given as memory on the heap."""
+    """A node, under the names that Spark gives an executor's figures."""
 
     host: str
     port: int
-    cacheSize: int
+    cacheSize: int  # Bytes of cached partitions in its object store.
     numRunningTasks: int
-    usedOnHeapStorageMemory: int
-    usedOffHeapStorageMemory: int
-    totalOnHeapStorageMemory: int
-    totalOffHeapStorageMemory: int
+    usedOnHeapStorageMemory: int  # The same bytes: the store stands in for the heap.
+    usedOffHeapStorageMemory: int  # Always 0, since a node has one store.
+    totalOnHeapStorageMemory: int  # The most that its cache may hold.
+    totalOffHeapStorageMemory: int  # Always 0.
 
 
 class StatusTracker:

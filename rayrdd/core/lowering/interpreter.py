@@ -21,6 +21,7 @@ from rayrdd.core.lowering import NotLowered, sequences
 from rayrdd.core.lowering.appends import appends_as_yields
 from rayrdd.core.lowering.documents import Documents
 from rayrdd.core.lowering.operations import (
+    SCALARS,
     at_rows,
     by_kernel,
     by_row,
@@ -452,7 +453,7 @@ def _is_none(vector: Vector) -> Array:
 def _is_immutable(value: object) -> bool:
     if type(value) is tuple:
         return all(map(_is_immutable, value))
-    return type(value) in (int, float, bool, str, type(None))
+    return type(value) in SCALARS
 
 
 def _stored_names(tree: ast.AST) -> set[str]:
