@@ -17,11 +17,11 @@ class SparkStageInfo(NamedTuple):
     """The latest run of a stage."""
 
     stageId: int
-    currentAttemptId: int
+    currentAttemptId: int  # From 0. It rises each time that the stage runs again.
     name: str
     numTasks: int
-    numActiveTasks: int
-    numCompletedTasks: int
+    numActiveTasks: int  # Running at the moment of asking.
+    numCompletedTasks: int  # Those that succeeded.
     numFailedTasks: int
 
 
