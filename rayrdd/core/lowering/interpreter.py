@@ -433,7 +433,7 @@ class _Frame:
             return self._variable(variables[name])
         if name in code.co_varnames + code.co_cellvars + code.co_freevars:
             raise NotLowered
-        return self._function.__builtins__[name]  # type: ignore[attr-defined]
+        return self._function.__builtins__[name]
 
     def _variable(self, value: Any) -> Any:
         if isinstance(value, Vector):

@@ -100,7 +100,7 @@ def _can_inline(function: object, sources: Sources) -> bool:
         called is not None
         and not called & variables.keys()
         and variables.keys() >= set(function.__code__.co_freevars)
-        and function.__builtins__ is vars(builtins)  # type: ignore[attr-defined]
+        and function.__builtins__ is vars(builtins)
     )
 
 
