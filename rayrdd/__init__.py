@@ -29,6 +29,7 @@ from rayrdd.core.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskCon
 from rayrdd.serializers import CPickleSerializer, MarshalSerializer
 from rayrdd.sql import HiveContext, SQLContext
 from rayrdd.status import SparkExecutorInfo, SparkJobInfo, SparkStageInfo, StatusTracker
+from rayrdd.util import keyword_only, since
 from rayrdd.version import __version__
 from rayrdd_dataframe.row import Row
 
@@ -57,5 +58,7 @@ __all__ = [
     "TaskContext",
     "__version__",
     "inheritable_thread_target",
+    "keyword_only",
     "replace_pyspark",
+    "since",
 ]

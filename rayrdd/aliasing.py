@@ -31,7 +31,7 @@ _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
 # Advice for a module that turns out to be missing, by the start of its name.
 _INSTEAD = {
     "py4j": "There is no JVM to call: use Python's own libraries.",
-    "pyspark.ml": "Train with scikit-learn on toPandas, and predict in a pandas_udf.",
+    "pyspark.mllib": "Use pyspark.ml.",
     "pyspark.pandas": "Use DataFrames, with toPandas, mapInPandas or applyInPandas.",
     "pyspark.resource": "Set spark.task.cpus.",
     "pyspark.sql.avro": "Read files with format('avro'), or decode values in a UDF.",

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from operator import methodcaller
 from typing import Any
 
 import pyarrow as pa
@@ -188,15 +187,16 @@ class RddBackend(Backend):
 
     def python(self, step: Step, inputs: Sequence[Fragment], barrier: bool) -> RDD[Any]:
         # However few the rows, a function may take long.
-        rdds = [self._for_python(one, may_bundle=False) for one in inputs]
+        rdds = [self.batches(one, may_bundle=False) for one in inputs]
         if barrier:
             return rdds[0].barrier().mapPartitions(step)
         datasets = [rdd._dataset for rdd in rdds]
         return self._context._rdd(Aligned("PythonRDD", partial(tasks.run_step, step), datasets))
 
-    def _for_python(self, fragment: Fragment, may_bundle: bool) -> RDD[Any]:
+    def batches(self, fragment: Fragment, may_bundle: bool = True) -> RDD[Any]:
+        """As `run`, but columns that are only picked from a feed do not pass through the kernel."""
         if picked := _picked(fragment.plan):
-            return picked[0].map(methodcaller("select", picked[1]))
+            return picked[0].map(partial(tasks.pick, picked[1]))
         return self._context._rdd(self._stage(fragment, may_bundle))
 
     def _exchange(
@@ -267,7 +267,7 @@ class RddBackend(Backend):
     def number(self, fragment: Fragment, seeds: Sequence[int]) -> RDD[Any]:
         streams = [partial(random_streams.stream, random_streams.UNIFORM, seed) for seed in seeds]
         numbering = partial(tasks.number_rows, len(fragment.plan.output), streams)
-        return self._for_python(fragment, may_bundle=True).mapPartitionsWithIndex(numbering)
+        return self.batches(fragment).mapPartitionsWithIndex(numbering)
 
 
 def _picked(plan: Plan) -> tuple[RDD[Any], list[int]] | None:
@@ -279,7 +279,7 @@ def _picked(plan: Plan) -> tuple[RDD[Any], list[int]] | None:
         if len(columns) < len(values):
             return None
         plan = plan.child
-    if isinstance(plan, Scan) and isinstance(plan.source, Feed):
+    if columns and isinstance(plan, Scan) and isinstance(plan.source, Feed):
         return plan.source.dataset, list(map(plan.output.index, columns))
     return None
 

@@ -74,7 +74,7 @@ class Executor:
         """Physical record batches, in the partitions that users see unless they are not `shown`."""
         with self._running() as backend:
             fragment = self._last_stage(plan, columns, backend, shown)
-            return backend.run(replace(fragment, serial=fragment.serial or repeatable))
+            return backend.batches(replace(fragment, serial=fragment.serial or repeatable))
 
     def explain(self, relation: Relation, mode: str = "simple") -> str:
         if mode == "analyze":

@@ -148,3 +148,8 @@ def number_rows(
         columns = [*batch.columns[:width], *map(to_arrow, [*places, *draws])]
         yield pa.record_batch(columns, names=[f"c{at}" for at in range(len(columns))])
         start = stop
+
+
+def pick(positions: Sequence[int], batch: Any) -> Any:
+    """Some of the columns, under the names that the kernel would give them."""
+    return batch.select(positions).rename_columns([f"c{at}" for at in range(len(positions))])

@@ -18,7 +18,7 @@ def split_lists(array: pa.Array) -> tuple[pa.Array, pa.Array]:
     return offsets_of(lengths.to_numpy()), array.flatten()
 
 
-def offsets_of(lengths: Sequence[int]) -> pa.Array:
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> pa.Array:
     """Where each list of these lengths starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     offsets[1:] = np.cumsum(lengths, dtype=np.int64)

@@ -10,6 +10,7 @@ from rayrdd_dataframe.formats.options import Options, Style
 from rayrdd_dataframe.formats.spelling import TEXT, concat, or_else, sql
 from rayrdd_dataframe.functions.casts_to_text import variant_json
 from rayrdd_dataframe.functions.per_row import per_row
+from rayrdd_dataframe.functions.user_types import unwrap
 
 
 def quoted(text: Expr) -> Expr:
@@ -40,6 +41,8 @@ class JsonWriter:
 
     def _value(self, value: Expr, depth: int) -> Expr:
         match value.type:
+            case T.UserDefinedType():
+                return self._value(unwrap(value), depth)
             case T.StructType():
                 return spelling.if_present(value, lambda struct: self.struct(struct, depth))
             case T.MapType():

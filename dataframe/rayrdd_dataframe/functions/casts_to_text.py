@@ -95,7 +95,12 @@ def _written(value: Expr, style: _Style) -> Expr:
         case T.VariantType():
             return variant_json(value)
         case T.UserDefinedType():
-            return _written(call("cast", "{0}", kind.sqlType(), value), style)
+            stored = call("cast", "{0}", kind.sqlType(), value)
+            return (
+                per_row(kind._text_of, _STRING, stored)
+                if kind._text_of
+                else _written(stored, style)
+            )
         case T.FloatType() | T.DoubleType():
             return java_double(value)
         case T.TimestampType():

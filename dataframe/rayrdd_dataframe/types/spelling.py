@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rayrdd_dataframe.types.atomic import AnsiIntervalType, CharType, DecimalType, VarcharType
 from rayrdd_dataframe.types.base import DataType
 from rayrdd_dataframe.types.nested import ArrayType, MapType, StructField, StructType
-from rayrdd_dataframe.types.user_defined import stored_type
+from rayrdd_dataframe.types.user_defined import UserDefinedType, stored_type
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -53,7 +53,8 @@ def _outline(parent: DataType, prefix: str, levels_left: int) -> Iterator[str]:
         return
     for label, child, note in _members(parent):
         has_parameters = isinstance(child, DecimalType | CharType | VarcharType | AnsiIntervalType)
-        name = child.simpleString() if has_parameters else child.typeName()
+        is_sparks = isinstance(child, UserDefinedType) and child.scalaUDT()
+        name = child.simpleString() if has_parameters or is_sparks else child.typeName()
         yield f"{prefix}-- {label}: {name}{note}\n"
         yield from _outline(child, prefix + "    |", levels_left - 1)
 

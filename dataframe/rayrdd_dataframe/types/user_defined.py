@@ -1,6 +1,7 @@
 """Types that users define for classes of their own."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 from rayrdd_dataframe.errors import PySparkNotImplementedError, unsupported
@@ -15,6 +16,9 @@ class UserDefinedType(DataType):
     ...     def serialize(self, obj): return obj.radians
     ...     def deserialize(self, datum): return Angle(datum)
     """
+
+    #: A function of a module that writes a stored value as text, if `sqlType`'s way will not do.
+    _text_of: Callable[[Any], str] | None = None
 
     @classmethod
     def typeName(cls) -> str:

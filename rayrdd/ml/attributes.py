@@ -1,0 +1,78 @@
+"""What a column's metadata says of its features, in Spark's `ml_attr` form.
+
+This is how a tree learns that a feature is a category, and a classifier how many classes there are.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from rayrdd_dataframe import types as T
+
+_KEY = "ml_attr"
+Kind = Literal["numeric", "nominal", "binary"]
+
+
+class Attribute(NamedTuple):
+    """One number: a column, or a place in a vector."""
+
+    kind: Kind = "numeric"
+    name: str | None = None
+    #: The names of a category's values.
+    values: Sequence[str] | None = None
+    #: How many values a category has, where they have no names.
+    value_count: int | None = None
+    is_ordinal: bool | None = None
+
+    @property
+    def arity(self) -> int | None:
+        """How many values it can take, if it is a category."""
+        if self.kind == "binary":
+            return 2
+        return self.value_count if self.values is None else len(self.values)
+
+    def _described(self) -> dict[str, Any]:
+        values = None if self.values is None else list(self.values)
+        known = {"name": self.name, "num_vals": self.value_count, "ord": self.is_ordinal}
+        return {key: one for key, one in (known | {"vals": values}).items() if one is not None}
+
+
+def scalar_metadata(attribute: Attribute) -> dict[str, Any]:
+    kind = {} if attribute.kind == "numeric" else {"type": attribute.kind}
+    return {_KEY: dict(sorted((attribute._described() | kind).items()))}
+
+
+def vector_metadata(attributes: Sequence[Attribute] | int) -> dict[str, Any]:
+    """From each place's attribute, or from the size alone."""
+    if isinstance(attributes, int):
+        return {_KEY: {"num_attrs": attributes}}
+    by_kind: dict[str, list[dict[str, Any]]] = {}
+    for index, one in enumerate(attributes):
+        if one != Attribute():
+            by_kind.setdefault(one.kind, []).append({"idx": index, **one._described()})
+    return {_KEY: {"attrs": dict(sorted(by_kind.items())), "num_attrs": len(attributes)}}
+
+
+def scalar_attribute(field: T.StructField) -> Attribute:
+    described = field.metadata.get(_KEY, {})
+    return _attribute(described.get("type", "numeric"), described)
+
+
+def vector_size(field: T.StructField) -> int | None:
+    size: int | None = field.metadata.get(_KEY, {}).get("num_attrs")
+    return size
+
+
+def vector_attributes(field: T.StructField) -> list[Attribute] | None:
+    """One for each place, if the metadata has more than a size."""
+    described = field.metadata.get(_KEY, {})
+    if "attrs" not in described:
+        return None
+    attributes = [Attribute()] * described["num_attrs"]
+    for kind, some in described["attrs"].items():
+        for one in some:
+            attributes[one["idx"]] = _attribute(kind, one)
+    return attributes
+
+
+def _attribute(kind: Kind, described: dict[str, Any]) -> Attribute:
+    return Attribute(kind, *map(described.get, ("name", "vals", "num_vals", "ord")))
