@@ -24,6 +24,10 @@ _SETTINGS = {
 }
 
 
+def session(master="local[1]"):
+    return SparkSession.builder.master(master).config(map=_SETTINGS).getOrCreate()
+
+
 def record(names, pattern, seed, folder):
     logging.disable()
     spark = None
@@ -35,10 +39,7 @@ def record(names, pattern, seed, folder):
         print(f"{name}: asking Spark {len(missing)} probes", flush=True)
         try:
             for probe in missing:
-                spark = (
-                    spark
-                    or SparkSession.builder.master("local[1]").config(map=_SETTINGS).getOrCreate()
-                )
+                spark = spark or session()
                 known[probe.key] = answers_to(probe, spark)
         finally:
             keys = (one.key for one in own.chosen(seed=seed))
