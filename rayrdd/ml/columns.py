@@ -46,6 +46,11 @@ def numbers(df: DataFrame, name: str) -> Column:
     return typed(df, name, "numbers", lambda kind: isinstance(kind, T.NumericType)).cast(DOUBLE)
 
 
+def weights(df: DataFrame, name: str | None) -> Column:
+    """The column of weights, or ones."""
+    return numbers(df, name) if name else lit(1.0)
+
+
 def vectors(df: DataFrame, name: str) -> Column:
     """A column that `Entries` can read."""
     return typed(df, name, "vectors", _holds_vectors)

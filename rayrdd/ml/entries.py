@@ -157,12 +157,13 @@ def as_matrix(array: Array, *, by_row: bool = False) -> DenseMatrix:
     return DenseMatrix(array.shape[0], array.shape[1], array.ravel("C" if by_row else "F"), by_row)
 
 
-def numbers_of(column: pa.Array, name: str) -> Array:
-    """A column of numbers, as doubles. A null, a NaN or an infinity is an error."""
+def numbers_of(column: pa.Array, name: str, *, finite: bool = True) -> Array:
+    """A column of numbers, as doubles. A null is an error."""
     if column.null_count:
         raise invalid(name, "holds a null")
     values: Array = column.cast(pa.float64(), safe=False).to_numpy()
-    require_finite(values, name)
+    if finite:
+        require_finite(values, name)
     return values
 
 

@@ -1,0 +1,37 @@
+"""Estimators of classes."""
+
+from rayrdd.ml.classification.summaries import (
+    BinaryLogisticRegressionSummary,
+    BinaryLogisticRegressionTrainingSummary,
+    BinaryRandomForestClassificationSummary,
+    BinaryRandomForestClassificationTrainingSummary,
+    LinearSVCSummary,
+    LinearSVCTrainingSummary,
+    LogisticRegressionSummary,
+    LogisticRegressionTrainingSummary,
+    RandomForestClassificationSummary,
+    RandomForestClassificationTrainingSummary,
+)
+from rayrdd.ml.scoring import (
+    ClassificationModel,
+    Classifier,
+    ProbabilisticClassificationModel,
+    ProbabilisticClassifier,
+)
+
+__all__ = [
+    "BinaryLogisticRegressionSummary",
+    "BinaryLogisticRegressionTrainingSummary",
+    "BinaryRandomForestClassificationSummary",
+    "BinaryRandomForestClassificationTrainingSummary",
+    "ClassificationModel",
+    "Classifier",
+    "LinearSVCSummary",
+    "LinearSVCTrainingSummary",
+    "LogisticRegressionSummary",
+    "LogisticRegressionTrainingSummary",
+    "ProbabilisticClassificationModel",
+    "ProbabilisticClassifier",
+    "RandomForestClassificationSummary",
+    "RandomForestClassificationTrainingSummary",
+]
