@@ -43,8 +43,12 @@ class Murmur3:
     def of_bytes(self, data: Array, starts: Array, sizes: Array, seeds: Array) -> Array:
         steps = self._scrambled, self._mixed
         state = _absorbed(seeds, data, starts, sizes >> 2, np.dtype(np.uint32), *steps)
-        state = _absorbed(state, data, starts + (sizes & ~3), sizes & 3, np.dtype(np.int8), *steps)
+        state = self._with_tail(state, data, starts + (sizes & ~3), sizes & 3)
         return self._finished(state, sizes.astype(np.uint32))
+
+    def _with_tail(self, state: Array, data: Array, starts: Array, sizes: Array) -> Array:
+        steps = self._scrambled, self._mixed
+        return _absorbed(state, data, starts, sizes, np.dtype(np.int8), *steps)
 
     @staticmethod
     def _scrambled(blocks: Array) -> Array:
@@ -57,6 +61,16 @@ class Murmur3:
     @staticmethod
     def _finished(state: Array, size: Array | int) -> Array:
         return _avalanche(state ^ size, (16, 13, 16), (0x85EBCA6B, 0xC2B2AE35))
+
+
+class StandardMurmur3(Murmur3):
+    """As it was published, which is how Spark hashes the terms of a text."""
+
+    def _with_tail(self, state: Array, data: Array, starts: Array, sizes: Array) -> Array:
+        words = np.ndarray((len(data) - 3,), "<u4", data, strides=(1,))[starts]
+        masks = np.array([0, 0xFF, 0xFFFF, 0xFFFFFF], np.uint32)
+        result: Array = state ^ self._scrambled(words & masks[sizes])
+        return result
 
 
 _P1, _P2, _P3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9

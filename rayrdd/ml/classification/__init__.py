@@ -1,5 +1,6 @@
 """Estimators of classes."""
 
+from rayrdd.ml.classification.naive_bayes import NaiveBayes, NaiveBayesModel
 from rayrdd.ml.classification.summaries import (
     BinaryLogisticRegressionSummary,
     BinaryLogisticRegressionTrainingSummary,
@@ -30,6 +31,8 @@ __all__ = [
     "LinearSVCTrainingSummary",
     "LogisticRegressionSummary",
     "LogisticRegressionTrainingSummary",
+    "NaiveBayes",
+    "NaiveBayesModel",
     "ProbabilisticClassificationModel",
     "ProbabilisticClassifier",
     "RandomForestClassificationSummary",
