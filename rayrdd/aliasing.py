@@ -1,4 +1,4 @@
-"""Making `import pyspark` give rayrdd, and `import delta` give `rayrdd.delta`."""
+"""Making `import pyspark` give rayrdd, `import delta` its `delta` and `graphframes` its `graph`."""
 
 import importlib
 import importlib.util
@@ -13,7 +13,8 @@ from rayrdd.errors import PySparkException
 from rayrdd.version import SPARK_VERSION
 from rayrdd_dataframe.errors import unsupported
 
-_REPLACED = ("pyspark", "py4j")
+_REPLACED = ("pyspark", "py4j", "graphframes")
+_OWN_NAMES = {"pyspark": "rayrdd", "delta": "rayrdd.delta", "graphframes": "rayrdd.graph"}
 # Modules that cannot simply be rayrdd's own: what they forward to, and what they add.
 _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
     "pyspark": ("rayrdd", {"__version__": SPARK_VERSION}),
@@ -30,6 +31,7 @@ _STAND_INS: dict[str, tuple[str | None, dict[str, object]]] = {
 }
 # Advice for a module that turns out to be missing, by the start of its name.
 _INSTEAD = {
+    "graphframes": "Build a GraphFrame of one DataFrame of vertices and one of edges.",
     "py4j": "There is no JVM to call: use Python's own libraries.",
     "pyspark.mllib": "Use pyspark.ml.",
     "pyspark.pandas": "Use DataFrames, with toPandas, mapInPandas or applyInPandas.",
@@ -103,7 +105,8 @@ def _has_own_delta() -> bool:
 
 
 def _own_name(name: str) -> str:
-    return "rayrdd" + (name.removeprefix("pyspark") if name.startswith("pyspark") else f".{name}")
+    package = name.partition(".")[0]
+    return _OWN_NAMES[package] + name.removeprefix(package)
 
 
 def _exists(name: str) -> bool:

@@ -11,6 +11,8 @@ class Source(ABC):
     """Rows with a schema. Sizes may be guesses: they choose plans, never answers."""
 
     schema: T.StructType
+    #: The column by which a `repartition` made its partitions, if they are still those.
+    hashed_by: int | None = None
 
     @property
     @abstractmethod

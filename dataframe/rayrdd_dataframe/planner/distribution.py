@@ -41,7 +41,7 @@ from rayrdd_dataframe.plan import (
     scan,
 )
 from rayrdd_dataframe.planner import familiar_order
-from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket
+from rayrdd_dataframe.planner.exchanges import Exchanges, Sizing, each_bucket, spread_of
 from rayrdd_dataframe.planner.fragments import Backend, Feed, Fragment
 from rayrdd_dataframe.planner.joins import plan_join
 from rayrdd_dataframe.planner.key_ranges import by_key_ranges
@@ -161,7 +161,9 @@ class Planner:
             return Fragment(plan, parts or source.partitions)
         dataset, width = self._backend.open(source, plan.columns, parts)
         feed = Feed(dataset, plan, width, source.rows, estimates.size(plan), source.scan_name)
-        return Fragment(Scan(feed, plan.output, tuple(range(len(plan.output)))), width)
+        keys = [one for one, at in zip(plan.output, plan.columns) if at == source.hashed_by]
+        spread = spread_of(keys, width, each_bucket(width)) if keys and width > 1 else None
+        return Fragment(Scan(feed, plan.output, tuple(range(len(plan.output)))), width, spread)
 
     def _constant(self, value: Expr) -> object:
         row = scan(Values(T.StructType([T.StructField("value", value.type)]), [[value]]))

@@ -54,7 +54,7 @@ def plan_join(join: Join, sides: Sequence[Fragment], exchanges: Exchanges) -> Fr
         return _joined(join, gathered)
     sides = list(sides)
     small, large = sorted((LEFT, RIGHT), key=lambda at: estimates.size(sides[at].plan))
-    if not written and (aligned := _align_with(sides, large, keys, exchanges)):
+    if large not in written and (aligned := _align_with(sides, large, keys, exchanges)):
         return _joined(join, aligned, large)
     if _may_thin_out(join, large, pairs, sides):
         written[small] = written.get(small) or exchanges.write_hashed(
