@@ -1,6 +1,7 @@
 """The kinds of stage."""
 
 import dataclasses
+import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd.sql.functions import udf
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.data.java_numbers import java_double
 
 M = TypeVar("M", bound="Transformer")
 V = TypeVar("V")
@@ -97,6 +99,12 @@ class Fitted(Model, Storable):
     def _details(self) -> dict[str, Any]:
         """What the printed form shows after the `uid`."""
         return {}
+
+    def _values(self, *names: str) -> dict[str, str]:
+        """Parameters' values for `_details`, as Java prints them."""
+        values = {name: self.getOrDefault(name) for name in names}
+        spellings: dict[type, Any] = {bool: json.dumps, float: java_double}
+        return {name: spellings.get(type(one), str)(one) for name, one in values.items()}
 
 
 class UnaryTransformer(Transformer, HasInputCol, HasOutputCol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import call
 from typing import Any
 
 import pyarrow as pa
@@ -85,6 +86,16 @@ def compute(
     for at, output in enumerate(outputs):
         result = add(result, output, col(quoted(_RESULTS, f"_{at}")))
     return result.drop(_RESULTS)
+
+
+def compute_each(
+    df: DataFrame,
+    outputs: Sequence[T.StructField],
+    functions: Sequence[Callable[[pa.Array], Any]],
+    inputs: Sequence[Column],
+) -> DataFrame:
+    """As `compute`, where each output comes from one input, by a function of its own."""
+    return compute(df, outputs, lambda *arrays: list(map(call, functions, arrays)), *inputs)
 
 
 def batched(

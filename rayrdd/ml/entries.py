@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from rayrdd.errors import IllegalArgumentException
-from rayrdd.ml.linalg import DenseMatrix, SparseVector, VectorUDT
+from rayrdd.ml.linalg import DenseMatrix, DenseVector, SparseVector, Vector, VectorUDT
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.linalg.vectors import as_vector
 from rayrdd_dataframe.data.layout import arrow_type
@@ -92,6 +92,13 @@ class Entries:
         """A column of vectors that differ from these only in the values that they store."""
         return replace(self, values=values).column()
 
+    def scaled(self, factors: Array) -> pa.Array:
+        """A column of vectors of the same kinds, with each feature times its factor."""
+        self.checked_size(len(factors))
+        if self.is_dense.all():
+            return self.with_values((self.rows(finite=False) * factors).ravel())
+        return self.with_values(self.values * factors[self.indices])
+
     def column(self) -> pa.Array:
         index_offsets = offsets_of(np.where(self.is_dense, 0, self.counts))
         indices = pa.array(self.sparse_indices, pa.int32())
@@ -136,7 +143,18 @@ def compressed_column(rows: Rows) -> pa.Array:
         rows = sparse.csr_array(rows, copy=True)
         rows.eliminate_zeros()
     stored = np.diff(rows.indptr) if sparse.issparse(rows) else np.count_nonzero(rows, axis=1)
-    return vector_column(rows, 1.5 * (stored + 1) >= rows.shape[1])
+    return vector_column(rows, _is_smaller_dense(stored, rows.shape[1]))
+
+
+def compressed_vector(values: Array) -> Vector:
+    kept = np.flatnonzero(values)
+    if _is_smaller_dense(len(kept), len(values)):
+        return DenseVector(values)
+    return SparseVector(len(values), kept, values[kept])
+
+
+def _is_smaller_dense(stored: Any, size: int) -> Any:
+    return 1.5 * (stored + 1) >= size
 
 
 def dense(rows: Rows) -> Array:

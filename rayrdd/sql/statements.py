@@ -56,8 +56,11 @@ def run(
     text: str,
     args: Mapping[str, Any] | Sequence[Any] | None,
     fields: Mapping[str, Any],
+    **tables: DataFrame,
 ) -> DataFrame:
+    """`tables` have their names, which are in lower case, in this statement alone."""
     formatter = _Formatter(session)
+    formatter.tables.update({name: one._relation for name, one in tables.items()})
     text = formatter.vformat(text, (), fields) if fields else text
     given = args.items() if isinstance(args, Mapping) else enumerate(args or ())
     parameters = formatter.parameters | {key: lit(value)._node for key, value in given}
