@@ -13,6 +13,14 @@ from rayrdd.ml.classification.summaries import (
     RandomForestClassificationSummary,
     RandomForestClassificationTrainingSummary,
 )
+from rayrdd.ml.classification.trees import (
+    DecisionTreeClassificationModel,
+    DecisionTreeClassifier,
+    GBTClassificationModel,
+    GBTClassifier,
+    RandomForestClassificationModel,
+    RandomForestClassifier,
+)
 from rayrdd.ml.scoring import (
     ClassificationModel,
     Classifier,
@@ -27,6 +35,10 @@ __all__ = [
     "BinaryRandomForestClassificationTrainingSummary",
     "ClassificationModel",
     "Classifier",
+    "DecisionTreeClassificationModel",
+    "DecisionTreeClassifier",
+    "GBTClassificationModel",
+    "GBTClassifier",
     "LinearSVCSummary",
     "LinearSVCTrainingSummary",
     "LogisticRegressionSummary",
@@ -35,6 +47,8 @@ __all__ = [
     "NaiveBayesModel",
     "ProbabilisticClassificationModel",
     "ProbabilisticClassifier",
+    "RandomForestClassificationModel",
     "RandomForestClassificationSummary",
     "RandomForestClassificationTrainingSummary",
+    "RandomForestClassifier",
 ]
