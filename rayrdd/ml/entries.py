@@ -9,7 +9,15 @@ import pyarrow as pa
 from scipy import sparse
 
 from rayrdd.errors import IllegalArgumentException
-from rayrdd.ml.linalg import DenseMatrix, DenseVector, SparseVector, Vector, VectorUDT
+from rayrdd.ml.linalg import (
+    DenseMatrix,
+    DenseVector,
+    Matrix,
+    SparseMatrix,
+    SparseVector,
+    Vector,
+    VectorUDT,
+)
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.linalg.vectors import as_vector
 from rayrdd_dataframe.data.layout import arrow_type
@@ -153,6 +161,16 @@ def compressed_vector(values: Array) -> Vector:
     return SparseVector(len(values), kept, values[kept])
 
 
+def compressed_matrix(array: Array) -> Matrix:
+    """In the kind and the order that Spark finds to take the least room. It prints 1 for True."""
+    count, size = array.shape
+    if 8 * array.size < 12 * np.count_nonzero(array) + 4 * min(count, size) + 28:
+        return as_matrix(array, by_row=1)
+    by_row = int(count < size)
+    lines = sparse.csr_array(array if by_row else array.T)
+    return SparseMatrix(count, size, lines.indptr, lines.indices, lines.data, by_row)
+
+
 def _is_smaller_dense(stored: Any, size: int) -> Any:
     return 1.5 * (stored + 1) >= size
 
@@ -171,7 +189,7 @@ def one_row(value: Any, name: str, size: int) -> Rows:
     return vector.values[None]
 
 
-def as_matrix(array: Array, *, by_row: bool = False) -> DenseMatrix:
+def as_matrix(array: Array, *, by_row: int = False) -> DenseMatrix:
     return DenseMatrix(array.shape[0], array.shape[1], array.ravel("C" if by_row else "F"), by_row)
 
 

@@ -27,6 +27,11 @@ from rayrdd_dataframe import types as T
 S = TypeVar("S", bound="Scorer")
 
 
+def prediction_field(name: str, nullable: bool = False) -> T.StructField:
+    """For predicted numbers."""
+    return T.StructField(name, columns.DOUBLE, nullable, scalar_metadata(Attribute()))
+
+
 class Scorer(Fitted, PredictionModel[Vector], HasWeightCol):
     """`_outputs` and `_scores` are lists of one length, to which a subclass may add."""
 
@@ -37,7 +42,7 @@ class Scorer(Fitted, PredictionModel[Vector], HasWeightCol):
     def _predictions(self, features: Rows) -> Array: ...
 
     def _outputs(self) -> list[T.StructField]:
-        return [T.StructField(self._get(self.predictionCol), columns.DOUBLE, False)]
+        return [prediction_field(self._get(self.predictionCol))]
 
     def _scores(self, features: Rows) -> list[Any]:
         return [self._predictions(features)]

@@ -1,6 +1,8 @@
 """Estimators of classes."""
 
+from rayrdd.ml.classification.logistic import LogisticRegression, LogisticRegressionModel
 from rayrdd.ml.classification.naive_bayes import NaiveBayes, NaiveBayesModel
+from rayrdd.ml.classification.one_vs_rest import OneVsRest, OneVsRestModel
 from rayrdd.ml.classification.summaries import (
     BinaryLogisticRegressionSummary,
     BinaryLogisticRegressionTrainingSummary,
@@ -13,6 +15,7 @@ from rayrdd.ml.classification.summaries import (
     RandomForestClassificationSummary,
     RandomForestClassificationTrainingSummary,
 )
+from rayrdd.ml.classification.svc import LinearSVC, LinearSVCModel
 from rayrdd.ml.classification.trees import (
     DecisionTreeClassificationModel,
     DecisionTreeClassifier,
@@ -39,12 +42,18 @@ __all__ = [
     "DecisionTreeClassifier",
     "GBTClassificationModel",
     "GBTClassifier",
+    "LinearSVC",
+    "LinearSVCModel",
     "LinearSVCSummary",
     "LinearSVCTrainingSummary",
+    "LogisticRegression",
+    "LogisticRegressionModel",
     "LogisticRegressionSummary",
     "LogisticRegressionTrainingSummary",
     "NaiveBayes",
     "NaiveBayesModel",
+    "OneVsRest",
+    "OneVsRestModel",
     "ProbabilisticClassificationModel",
     "ProbabilisticClassifier",
     "RandomForestClassificationModel",

@@ -55,7 +55,7 @@ class MatrixUDT(LinalgUDT):
         if isinstance(obj, SparseMatrix):
             form, starts, indices = SPARSE, obj.colPtrs.tolist(), obj.rowIndices.tolist()
         shape = obj.numRows, obj.numCols
-        return form, *shape, starts, indices, obj.values.tolist(), obj.isTransposed
+        return form, *shape, starts, indices, obj.values.tolist(), bool(obj.isTransposed)
 
     def deserialize(self, datum: Any) -> "Matrix":
         form, rows, columns, starts, indices, values, is_transposed = datum
@@ -68,10 +68,10 @@ class Matrix:
     __UDT__: ClassVar[MatrixUDT] = MatrixUDT()
     values: Array
 
-    def __init__(self, numRows: int, numCols: int, isTransposed: bool = False) -> None:
+    def __init__(self, numRows: int, numCols: int, isTransposed: int = False) -> None:
         self.numRows = int(numRows)
         self.numCols = int(numCols)
-        self.isTransposed = bool(isTransposed)
+        self.isTransposed = isTransposed
 
     def toArray(self) -> Array:
         raise NotImplementedError
@@ -97,7 +97,7 @@ class DenseMatrix(Matrix):
     np.float64(3.0)
     """
 
-    def __init__(self, numRows: int, numCols: int, values: Any, isTransposed: bool = False) -> None:
+    def __init__(self, numRows: int, numCols: int, values: Any, isTransposed: int = False) -> None:
         super().__init__(numRows, numCols, isTransposed)
         self.values = as_array(values)
         require(len(self.values) == numRows * numCols, "Each entry needs one value.")
@@ -134,7 +134,7 @@ class SparseMatrix(Matrix):
         colPtrs: Any,
         rowIndices: Any,
         values: Any,
-        isTransposed: bool = False,
+        isTransposed: int = False,
     ) -> None:
         super().__init__(numRows, numCols, isTransposed)
         self.colPtrs = as_array(colPtrs, np.int32)

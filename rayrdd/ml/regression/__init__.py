@@ -1,5 +1,19 @@
 """Estimators of numbers."""
 
+from rayrdd.ml.regression.generalized import (
+    GeneralizedLinearRegression,
+    GeneralizedLinearRegressionModel,
+)
+from rayrdd.ml.regression.generalized_summary import (
+    GeneralizedLinearRegressionSummary,
+    GeneralizedLinearRegressionTrainingSummary,
+)
+from rayrdd.ml.regression.isotonic import IsotonicRegression, IsotonicRegressionModel
+from rayrdd.ml.regression.linear import LinearRegression, LinearRegressionModel
+from rayrdd.ml.regression.linear_summary import (
+    LinearRegressionSummary,
+    LinearRegressionTrainingSummary,
+)
 from rayrdd.ml.regression.trees import (
     DecisionTreeRegressionModel,
     DecisionTreeRegressor,
@@ -15,6 +29,16 @@ __all__ = [
     "DecisionTreeRegressor",
     "GBTRegressionModel",
     "GBTRegressor",
+    "GeneralizedLinearRegression",
+    "GeneralizedLinearRegressionModel",
+    "GeneralizedLinearRegressionSummary",
+    "GeneralizedLinearRegressionTrainingSummary",
+    "IsotonicRegression",
+    "IsotonicRegressionModel",
+    "LinearRegression",
+    "LinearRegressionModel",
+    "LinearRegressionSummary",
+    "LinearRegressionTrainingSummary",
     "RandomForestRegressionModel",
     "RandomForestRegressor",
     "RegressionModel",

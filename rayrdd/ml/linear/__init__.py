@@ -1,0 +1,1 @@
+"""What the linear models share: losses, the optimiser, and the normal equations."""
