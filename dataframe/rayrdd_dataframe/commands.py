@@ -332,6 +332,34 @@ class DropFunction(Command):
 
 
 @dataclass(frozen=True)
+class CreateSample(Command):
+    name: Parts
+    table: Parts
+    replace: bool = False
+    if_not_exists: bool = False
+    strata: tuple[str, ...] = ()
+    fraction: float | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class RefreshSample(Command):
+    name: Parts
+
+
+@dataclass(frozen=True)
+class DropSample(Command):
+    name: Parts
+    if_exists: bool
+
+
+@dataclass(frozen=True)
+class ShowSamples(Command):
+    within: Parts | None
+    pattern: str | None
+
+
+@dataclass(frozen=True)
 class Show(Command):
     """A listing. `within` is a database."""
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rayrdd_dataframe.errors import IllegalArgumentException
 from rayrdd_dataframe.syntax import Call, Node, Order
 
 JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
@@ -143,6 +144,40 @@ class Arranged(Query):
 
     query: Query
     arrangement: Arrangement
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A relative error or a time that a query may take, and the confidence of its intervals."""
+
+    error: float | None = None
+    seconds: float | None = None
+    confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        if (self.error is None) == (self.seconds is None):
+            raise IllegalArgumentException("Give either an error or a time.")
+        if self.seconds is not None and not self.seconds > 0:
+            raise IllegalArgumentException(f"The time must be above 0, not {self.seconds:g}.")
+        for name, share in ("error", self.error), ("confidence", self.confidence):
+            if share is not None and not 0 < share < 1:
+                raise IllegalArgumentException(
+                    f"The {name} must be above 0% and below 100%, not {100 * share:g}%."
+                )
+
+    def __str__(self) -> str:
+        bound = (
+            f"ERROR WITHIN {100 * self.error:g}%"
+            if self.error
+            else f"WITHIN {self.seconds:g} SECONDS"
+        )
+        return f"{bound} AT CONFIDENCE {100 * self.confidence:g}%"
+
+
+@dataclass(frozen=True)
+class Approximate(Query):
+    query: Query
+    tolerance: Tolerance
 
 
 @dataclass(frozen=True)

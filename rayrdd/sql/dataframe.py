@@ -14,8 +14,10 @@ from rayrdd.sql.frame.rows import Rows
 from rayrdd.sql.frame.statistics import DataFrameStatFunctions, Statistics
 from rayrdd.sql.frame.streaming import Streaming
 from rayrdd.sql.observation import Observation
+from rayrdd_dataframe.approximate.questions import approximated
 from rayrdd_dataframe.errors import unsupported
 from rayrdd_dataframe.marks import NO_JVM, Unsupported
+from rayrdd_dataframe.queries import Tolerance
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
@@ -32,6 +34,21 @@ class DataFrame(
     mergeInto = Unsupported("Use DeltaTable.merge.")
     pandas_api = Unsupported("Use toPandas, mapInPandas or applyInPandas.")
     _jdf = NO_JVM
+
+    def approximate(
+        self, error: float | None = None, confidence: float = 0.95, *, seconds: float | None = None
+    ) -> "DataFrame":
+        """These aggregates from a sample, within a relative `error` or else within `seconds`.
+
+        Each aggregate `x` is followed by `x_low` and `x_high`. Where no sample will do, the query
+        runs exactly, and `explain` says why.
+
+        >>> trips.groupBy("city").agg(avg("fare").alias("fare")).approximate(error=0.05).columns
+        ['city', 'fare', 'fare_low', 'fare_high']
+        """
+        tolerance = Tolerance(error, seconds, confidence)
+        with self._session._analyzing():
+            return self._with(approximated(self._relation, tolerance))
 
     def observe(self, observation: Observation, *exprs: Column) -> "DataFrame":
         """This DataFrame, with aggregates of its rows available from `observation.get`."""

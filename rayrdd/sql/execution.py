@@ -1,11 +1,11 @@
 """From an analyzed relation to RDDs and rows: optimize, plan, run."""
 
 import contextlib
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import ChainMap, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from rayrdd.core import properties
 from rayrdd.core.context import SparkContext
@@ -14,11 +14,12 @@ from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.engine.tracebacks import call_site
 from rayrdd.sql.backend import RddBackend, as_table
 from rayrdd.sql.conf import RuntimeConfig
-from rayrdd.sql.tables import Result
+from rayrdd.sql.tables import LocalTable, Result
 from rayrdd.ui.plans import measured_plan
 from rayrdd.ui.units import time_text
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.analyzer.relation import Relation
+from rayrdd_dataframe.analyzer.relation import Field, Relation
+from rayrdd_dataframe.approximate.nodes import Estimate, outermost_estimates
 from rayrdd_dataframe.expressions import Attribute
 from rayrdd_dataframe.optimizer import estimates, optimize
 from rayrdd_dataframe.plan import Evaluate, Limit, Plan, Recursion, Scan, Sort
@@ -26,18 +27,42 @@ from rayrdd_dataframe.planner.describing import Describer, tree
 from rayrdd_dataframe.planner.distribution import Planner
 from rayrdd_dataframe.planner.fragments import Backend, Fragment
 from rayrdd_dataframe.settings import compiling
+from rayrdd_dataframe.sources import Source
 from rayrdd_dataframe.streaming.nodes import is_streaming
+
+
+class Choice(NamedTuple):
+    """How an approximate query is answered: by the estimates in `plan`, or with none, exactly."""
+
+    plan: Plan | None
+    explanation: str
 
 
 class Executor:
     """Runs one session's queries. `caches` is shared by all the sessions of a context."""
 
     def __init__(
-        self, context: SparkContext, conf: RuntimeConfig, caches: dict[Plan, list[Scan]]
+        self,
+        context: SparkContext,
+        conf: RuntimeConfig,
+        caches: dict[Plan, list[Scan]],
+        choose: Callable[[Estimate], Choice],
     ) -> None:
         self._context = context
         self._conf = conf
         self._caches = caches
+        self._choose = choose
+
+    def without_caches(self) -> "Executor":
+        return Executor(self._context, self._conf, {}, self._choose)
+
+    def columns(self, plan: Plan, columns: Sequence[Attribute]) -> Any:
+        """As `table`, for a plan that no user has named the columns of."""
+        return self.table(Relation(plan, tuple(map(Field, columns))))
+
+    def hold(self, table: Any, schema: T.StructType) -> Source:
+        """A physical Arrow table as a source."""
+        return LocalTable(self._context, schema, table)
 
     def table(self, relation: Relation) -> Any:
         """All the rows, as a physical Arrow table."""
@@ -83,7 +108,7 @@ class Executor:
             return f"== Streaming Plan ==\n{tree(relation.plan)}\n"
         with compiling(self._conf.compiler_settings()):
             describer = Describer(RddBackend(self._context))
-            optimized = self._optimized(relation.plan, relation.attributes)
+            optimized, choices = self._decided(relation.plan, relation.attributes)
             last = self._plan(optimized, relation.attributes, describer, False)
             sections = {}
             if mode == "extended":
@@ -92,17 +117,20 @@ class Executor:
             if mode in ("extended", "cost"):
                 sections["Optimized Logical"] = tree(optimized, sized=mode == "cost")
             sections["Physical"] = describer.text(last)
-            return "\n\n".join(f"== {name} Plan ==\n{text}" for name, text in sections.items())
+            plans = "\n\n".join(f"== {name} Plan ==\n{text}" for name, text in sections.items())
+            return choices + plans
 
     def _analyze(self, relation: Relation) -> str:
         """Run the query, drop its rows where they are made, and describe what ran."""
         with self._running() as backend:
-            last = self._last_stage(relation.plan, relation.attributes, backend, False)
+            optimized, choices = self._decided(relation.plan, relation.attributes)
+            last = self._plan(optimized, relation.attributes, backend, False)
             backend.run(last).foreachPartition(partial(deque, maxlen=0))
             assert backend.query
             with self._context._monitor.history.current():
                 plan, seconds = measured_plan(backend.query), backend.query.seconds
-        return f"== Physical Plan ==\n{plan}\n\nIn all, with planning: {time_text(seconds)}\n"
+        total = f"In all, with planning: {time_text(seconds)}"
+        return f"{choices}== Physical Plan ==\n{plan}\n\n{total}\n"
 
     def cache(self, relation: Relation, level: StorageLevel) -> None:
         if self.cached(relation):
@@ -113,7 +141,8 @@ class Executor:
             others = {
                 key: [one for one in some if one is not scan] for key, some in self._caches.items()
             }
-            return Executor(self._context, self._conf, others).batches(plan, columns).persist(level)
+            executor = Executor(self._context, self._conf, others, self._choose)
+            return executor.batches(plan, columns).persist(level)
 
         scan = self.stored(plan, columns, compute, level)
         self._caches.setdefault(plan, []).append(scan)
@@ -143,7 +172,7 @@ class Executor:
         """A scan of what `compute` will keep of `plan`, under the same attributes."""
         schema = T.StructType([T.StructField(one.name, one.type, one.nullable) for one in columns])
         with compiling(self._conf.compiler_settings()):
-            optimized = self._optimized(plan, columns)
+            optimized = optimize(plan, columns, self._caches)
             result = Result(
                 schema, estimates.rows(optimized), estimates.size(optimized), compute, level
             )
@@ -156,7 +185,18 @@ class Executor:
             yield RddBackend(self._context, query)
 
     def _optimized(self, plan: Plan, columns: Sequence[Attribute]) -> Plan:
-        return optimize(plan, columns, self._caches)
+        return self._decided(plan, columns)[0]
+
+    def _decided(self, plan: Plan, columns: Sequence[Attribute]) -> tuple[Plan, str]:
+        """The optimized plan, and the text that tells how its approximate parts were answered."""
+        estimated: dict[Plan, Any] = {}
+        known, text = ChainMap(estimated, self._caches), ""
+        for node in outermost_estimates(plan, known):
+            choice = self._choose(node)
+            text += f"== Approximation ==\n{choice.explanation}\n\n"
+            if choice.plan:
+                estimated[node] = [choice.plan]
+        return optimize(plan, columns, known if estimated else self._caches), text
 
     def _plan(
         self, plan: Plan, columns: Sequence[Attribute], backend: Backend, shown: bool

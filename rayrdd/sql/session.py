@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.catalog import Catalog
     from rayrdd.sql.dataframe import DataFrame
     from rayrdd.sql.datasource import DataSourceRegistration
-    from rayrdd.sql.execution import Executor
+    from rayrdd.sql.execution import Choice, Executor
     from rayrdd.sql.readwriter import DataFrameReader
     from rayrdd.sql.stores import Store
     from rayrdd.sql.streaming import DataStreamReader, StreamingQueryManager
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from rayrdd.sql.warehouse.names import Names
     from rayrdd_dataframe.analyzer.relation import Relation
     from rayrdd_dataframe.analyzer.resolver import Context
+    from rayrdd_dataframe.approximate.nodes import Estimate
     from rayrdd_dataframe.functions.registry import Function
     from rayrdd_dataframe.sources import Source
 
@@ -295,7 +296,12 @@ class SparkSession:
     def _executor(self) -> "Executor":
         from rayrdd.sql.execution import Executor
 
-        return Executor(self._sc, self.conf, self._caches)
+        return Executor(self._sc, self.conf, self._caches, self._choose_sample)
+
+    def _choose_sample(self, node: "Estimate") -> "Choice":
+        from rayrdd.sql.samples.choosing import choose
+
+        return choose(self, node)
 
     def _expect_queries(self) -> None:
         """Load the compiler, while the workers load the kernel."""
@@ -335,6 +341,8 @@ class SparkSession:
     def stop(self) -> None:
         for query in self.streams.active if "streams" in vars(self) else ():
             query.stop()
+        for view in self._names.temporary_views() if "_names" in vars(self) else ():
+            view.drop_samples()
         self._caches.clear()
         self.sparkContext.stop()
 

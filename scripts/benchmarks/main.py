@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import approximate_suite
 import file_suites
 import function_suites
 import query_suites
@@ -29,6 +30,7 @@ SUITES = {
     "files": file_suites.files,
     "width": width_suite.run,
     "streams": stream_suite.run,
+    "approximate": approximate_suite.run,
     "frames": query_suites.small_frames,
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,

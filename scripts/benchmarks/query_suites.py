@@ -29,7 +29,7 @@ _CHECKED = ("PySpark", "rayrdd", "forced to 4")
 _FORCED = "spark.rayrdd.sql.forcePartitions=4"
 
 
-def _inputs(options, folder, scale, benchmark="tpch"):
+def tpc_inputs(options, folder, scale, benchmark="tpch"):
     """The data's folder and the queries' folder. The queries are those that Sail ships."""
     python = Path(peer_python("sail", SAIL, options.sail_python))
     (queries,) = python.parents[1].glob(f"lib/*/site-packages/pysail/data/{benchmark}/queries")
@@ -60,7 +60,7 @@ def _differing(answers, reference):
 
 def tpch(options, folder):
     """TPC-H from Parquet on rayrdd, DuckDB, Sail, Daft and PySpark, checked against PySpark"""
-    sail, *inputs = _inputs(options, folder, options.scale)
+    sail, *inputs = tpc_inputs(options, folder, options.scale)
     jobs = options.only or QUERIES
     answers = _side_by_side(options, sail, inputs, jobs, ("PySpark", "Sail", "DuckDB", "Daft"))
     return _agree(answers | {"a node killed": _under_node_loss(inputs, jobs)}, "PySpark")
@@ -68,7 +68,7 @@ def tpch(options, folder):
 
 def tpch_large(options, folder):
     """TPC-H at ten times the scale on rayrdd, plain and forced, and on Sail"""
-    sail, *inputs = _inputs(options, folder, 10 * options.scale)
+    sail, *inputs = tpc_inputs(options, folder, 10 * options.scale)
     return _agree(
         _side_by_side(options, sail, inputs, options.only or QUERIES, ("Sail",)), "rayrdd"
     )
@@ -76,7 +76,7 @@ def tpch_large(options, folder):
 
 def tpcds(options, folder):
     """TPC-DS from Parquet on rayrdd, Sail and PySpark, checked against PySpark"""
-    sail, *inputs = _inputs(options, folder, options.scale, "tpcds")
+    sail, *inputs = tpc_inputs(options, folder, options.scale, "tpcds")
     jobs = options.only or [f"q{number}" for number in range(1, 100)]
     return _agree(_side_by_side(options, sail, inputs, jobs, ("PySpark", "Sail")), "PySpark")
 
@@ -173,7 +173,7 @@ def _under_node_loss(inputs, jobs):
 
 def tpch_capped(options, folder):
     """TPC-H at ten times the scale, capped at 3 GB (needs root, for a cgroup)"""
-    _, *inputs = _inputs(options, folder, 10 * options.scale)
+    _, *inputs = tpc_inputs(options, folder, 10 * options.scale)
     command = [*rayrdd_command(_PROGRAM), "spark", options.master, *inputs]
     with memory_cap(3 << 30) as enter, Program(command, enter) as program:
         results = {job: program.ask_watching_memory(job) for job in options.only or QUERIES}

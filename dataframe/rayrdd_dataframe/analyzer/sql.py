@@ -9,6 +9,7 @@ from rayrdd_dataframe.analyzer import combining, operators, reshaping, selection
 from rayrdd_dataframe.analyzer.recursion import recursive_table
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.analyzer.resolver import Context, Resolver, Selected, sort_key_of
+from rayrdd_dataframe.approximate.questions import approximated
 from rayrdd_dataframe.builtin_sources import Range, Values
 from rayrdd_dataframe.errors import AnalysisException, unsupported
 from rayrdd_dataframe.expressions import Attribute, Expr, SortKey, references_of
@@ -56,6 +57,8 @@ def analyze(
             items = Resolver(relation, context).select([syntax.Star()])
             order = _order(arrangement, items, Resolver(relation, context, reaches_back=True))
             return _arrange(relation, arrangement, order, context)
+        case queries.Approximate(inner, tolerance):
+            return approximated(analyze(inner, context), tolerance)
         case queries.Pivot(source):
             return reshaping.pivot_clause(analyze(source, context, small), query, context)
         case queries.Unpivot(source):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from rayrdd_dataframe.approximate.nodes import Estimate
 from rayrdd_dataframe.expressions import Attribute, Expr, references_of
 from rayrdd_dataframe.plan import (
     Computing,
@@ -19,8 +20,8 @@ from rayrdd_dataframe.plan import (
     passing,
 )
 
-Caches = Mapping[Plan, Sequence[Scan]]
-"""For a plan, the scans that give some of its columns, under the same attributes."""
+Caches = Mapping[Plan, Sequence[Plan]]
+"""For a plan, the caches or estimates that give some of its columns, as the same attributes."""
 
 # Inlining a larger definition could make expressions grow without bound.
 _MAX_INLINED = 24
@@ -39,6 +40,8 @@ def prune(plan: Plan, wanted: frozenset[Attribute], caches: Caches) -> Plan:
             return Scan(
                 source, tuple(attributes[at] for at in kept), tuple(columns[at] for at in kept)
             )
+        case Estimate(exact):
+            return prune(exact, wanted, caches)
         case Extend() | Project():
             return _prune_projections(plan, wanted, caches)
         case Union(inputs, attributes):

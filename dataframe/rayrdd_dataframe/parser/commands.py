@@ -155,6 +155,8 @@ class StatementParser(DefinitionParser, InsertParser, ChangeParser):
             return commands.Refresh(self.dotted_name())
         if self.accept("FUNCTION"):
             return commands.RefreshFunction(self.dotted_name())
+        if is_name(self.peek(1)) and self.accept("SAMPLE"):
+            return commands.RefreshSample(self.dotted_name())
         if self.at_text():
             return commands.RefreshPath(self.given_text())
         if self.peek() == END:
@@ -237,7 +239,7 @@ class StatementParser(DefinitionParser, InsertParser, ChangeParser):
             subject = "table details"
         elif self.accept_any("DATABASES", "SCHEMAS", "NAMESPACES"):
             subject = "databases"
-        elif self.peek() in ("TABLES", "VIEWS", "CATALOGS"):
+        elif self.peek() in ("TABLES", "VIEWS", "CATALOGS", "SAMPLES"):
             subject = self.take().lower()
         else:
             raise unsupported(f"SHOW {self.name().upper()}")
@@ -248,6 +250,8 @@ class StatementParser(DefinitionParser, InsertParser, ChangeParser):
             pattern = self.dotted_name()[-1] if is_bare else self.given_text()
         if self.partition():
             raise unsupported("SHOW TABLE EXTENDED of a partition", "Use DESCRIBE EXTENDED.")
+        if subject == "samples":
+            return commands.ShowSamples(within, pattern)
         return commands.Show(subject, within, pattern)
 
     def _describe(self) -> Command:

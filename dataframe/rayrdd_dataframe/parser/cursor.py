@@ -27,6 +27,7 @@ _STAND_INS = {
     TokenType.NUMBER: NUMBER,
     TokenType.HINT: "/*+",
 }
+SECONDS_IN = {"MILLISECOND": 0.001, "SECOND": 1.0, "MINUTE": 60.0}
 _LOOKAHEAD = 4
 _QUERY_STARTS = {"WITH", "VALUES", "TABLE", "FROM"}
 _AFTER_QUERY = {")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER BY", "LIMIT", "OFFSET"}
@@ -147,6 +148,16 @@ class Cursor(SparkParser):
             return first == "SELECT"
         # These words can also name a column, as in `(values * 2)`.
         return second in ("(", "-", NUMBER, STRING) or (is_name(second) and second != "IS")
+
+    def at_tolerance(self) -> bool:
+        """Whether ERROR WITHIN 5% or WITHIN 2 SECONDS comes next. Both words are also names."""
+        ahead = int(has_error := self.peek() == "ERROR")
+        if self.peek(ahead) != "WITHIN":
+            return False
+        ahead += 1 + (self.peek(ahead + 1) == ".")
+        if self.peek(ahead) != NUMBER:
+            return False
+        return not has_error or self.peek(ahead + 1).removesuffix("S") not in SECONDS_IN
 
     def subquery(self) -> Query:
         self.expect("(")

@@ -8,7 +8,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.commands import Command, Parts
 from rayrdd_dataframe.errors import AnalysisException, unsupported
 from rayrdd_dataframe.parser.clauses import DATABASE_WORDS, ClauseParser
-from rayrdd_dataframe.parser.cursor import END
+from rayrdd_dataframe.parser.cursor import END, NUMBER
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE", "FROM")
 # They describe a function, and change nothing about what it gives.
@@ -34,7 +34,7 @@ class DefinitionParser(ClauseParser):
         if is_global and not is_temporary:
             self.expected("TEMPORARY")
         is_external = self.accept("EXTERNAL")
-        kind = self.accept_any("VIEW", "TABLE", "FUNCTION", *DATABASE_WORDS)
+        kind = self.accept_any("VIEW", "TABLE", "FUNCTION", "SAMPLE", *DATABASE_WORDS)
         if kind is None:
             raise unsupported(f"CREATE {self.name().upper()}")
         if_not_exists = self.if_not_exists()
@@ -47,6 +47,13 @@ class DefinitionParser(ClauseParser):
         name = self.dotted_name()
         if kind in DATABASE_WORDS:
             return self._database(name, if_not_exists)
+        if kind == "SAMPLE":
+            if is_temporary or is_external:
+                raise self.error("a sample lasts as long as its table or view", self._prev)
+            self.expect("ON")
+            return self._sample(
+                commands.CreateSample(name, self.table_name(), replaces, if_not_exists)
+            )
         if kind == "FUNCTION":
             return self._function(
                 commands.CreateFunction(name, is_temporary, replaces, if_not_exists, "")
@@ -66,13 +73,15 @@ class DefinitionParser(ClauseParser):
 
     def drop(self) -> Command:
         is_temporary = bool(self.accept_any("TEMPORARY", "TEMP"))
-        kinds = () if is_temporary else ("TABLE", "VIEW", *DATABASE_WORDS)
+        kinds = () if is_temporary else ("TABLE", "VIEW", "SAMPLE", *DATABASE_WORDS)
         kind = self.accept_any("FUNCTION", "VARIABLE", "VAR", *kinds)
         if kind is None:
             raise unsupported(f"DROP {self.name().upper()}")
         if_exists, name = self.if_exists(), self.dotted_name()
         if kind == "FUNCTION":
             return commands.DropFunction(name, is_temporary, if_exists)
+        if kind == "SAMPLE":
+            return commands.DropSample(name, if_exists)
         if kind in ("VARIABLE", "VAR"):
             return commands.DropVariable(name, if_exists)
         if kind in DATABASE_WORDS:
@@ -123,6 +132,24 @@ class DefinitionParser(ClauseParser):
                 word = self.accept_any("COMMENT", "LOCATION") or self.expected("the end")
                 clauses[word.lower()] = self.given_text()
         return commands.CreateDatabase(name, if_not_exists, **clauses)
+
+    def _sample(self, sample: commands.CreateSample) -> Command:
+        while self.peek() != END:
+            if not sample.strata and self.accept("STRATIFIED", "BY"):
+                names = self.names() if self.peek() == "(" else self.separated(self.name)
+                sample = replace(sample, strata=names)
+            elif sample.fraction is None and self.accept("FRACTION"):
+                fraction = self._amount() / (100 if self.accept_any("%", "PERCENT") else 1)
+                if not 0 < fraction <= 1:
+                    raise self.error("the fraction must be above 0 and at most 1", self._prev)
+                sample = replace(sample, fraction=fraction)
+            elif sample.seed is None and self.accept("SEED"):
+                if self.peek() != NUMBER or not self._curr.text.isdecimal():
+                    self.expected("a whole number")
+                sample = replace(sample, seed=int(self._digits()))
+            else:
+                self.expected("STRATIFIED BY, FRACTION or SEED, once each,")
+        return sample
 
     def _table_definition(
         self, name: Parts, if_not_exists: bool, is_external: bool

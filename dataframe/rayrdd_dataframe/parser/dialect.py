@@ -10,7 +10,7 @@ from rayrdd_dataframe.errors import ParseException, unsupported
 from rayrdd_dataframe.parser.cursor import END, STRING, TOO_COMPLEX, is_name
 from rayrdd_dataframe.parser.grouping import GroupingReader
 from rayrdd_dataframe.parser.literals import LiteralError
-from rayrdd_dataframe.parser.reshaping import ReshapingParser
+from rayrdd_dataframe.parser.tolerances import ToleranceParser
 from rayrdd_dataframe.parser.translate import CLAUSE_ORDER, Finished, translate_query
 from rayrdd_dataframe.parser.windows import Window, read_order, read_window, write_out
 from rayrdd_dataframe.queries import TIMESTAMP_AS_OF, VERSION_AS_OF, Query
@@ -50,10 +50,10 @@ _NOT_TABLE_ALIASES = {
 }
 
 
-class QueryParser(ReshapingParser):
+class QueryParser(ToleranceParser):
     """sqlglot builds the tree of queries and tables; expressions hang in it as `Finished`."""
 
-    SET_OP_MODIFIERS = {"order", "cluster", "distribute", "sort", "limit", "offset"}  # noqa: RUF012
+    SET_OP_MODIFIERS = {"order", "cluster", "distribute", "sort", "limit", "offset", "tolerance"}  # noqa: RUF012
     QUERY_MODIFIER_PARSERS = {}  # noqa: RUF012
     SUPPORTS_TABLE_QUERY = True
 
@@ -122,14 +122,20 @@ class QueryParser(ReshapingParser):
     def _parse_query_modifiers(self, this: Any) -> Any:
         if this is None:
             return None
-        is_past_from = any(this.args.get(key) for key in ("laterals", "windows", *CLAUSE_ORDER))
+        clauses = ("laterals", "windows", "tolerance", *CLAUSE_ORDER)
+        is_past_from = any(this.args.get(key) for key in clauses)
         if not is_past_from and not isinstance(this, exp.SetOperation):
             this = super()._parse_query_modifiers(this)
         return self._with_clauses(this)
 
     def _with_clauses(self, this: exp.Expr) -> exp.Expr:
         # sqlglot takes clauses in any order, which would move a LIMIT past a WHERE.
-        while self.peek() in _CLAUSES:
+        while self.peek() in _CLAUSES or self.at_tolerance():
+            if self.at_tolerance():
+                if this.args.get("tolerance"):
+                    raise self.error("a query takes one bound, on its error or on its time")
+                this.set("tolerance", self._finished(self.tolerance))
+                continue
             key, read = _CLAUSES[self.peek()]
             later = CLAUSE_ORDER[CLAUSE_ORDER.index(key) :] if key != "windows" else (key,)
             if any(this.args.get(clause) for clause in later) or (
@@ -203,8 +209,7 @@ class QueryParser(ReshapingParser):
     def _parse_table_alias(self, alias_tokens: object = None) -> exp.TableAlias | None:
         # sqlglot takes strings for aliases, and lets AS stand with nothing after it.
         sample = self._finished(self.sample) if self.peek() == "TABLESAMPLE" else None
-        word = self.peek()
-        if not self.accept("AS") and (word in _NOT_TABLE_ALIASES or not is_name(word)):
+        if not self.accept("AS") and not self._at_table_alias():
             return exp.TableAlias(sample=sample) if sample else None
         name = self.name()
         has_columns = self.peek() == "(" and not self.at_subquery()
@@ -214,6 +219,10 @@ class QueryParser(ReshapingParser):
             columns=[exp.Identifier(this=each) for each in columns],
             sample=sample,
         )
+
+    def _at_table_alias(self) -> bool:
+        word = self.peek()
+        return is_name(word) and word not in _NOT_TABLE_ALIASES and not self.at_tolerance()
 
     def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
         # sqlglot drops a trailing comma, and takes exponential time over joins that lack ON.
@@ -246,9 +255,7 @@ class QueryParser(ReshapingParser):
         outer = self.accept("OUTER")
         generator = self._parse_function() or self.expected("a generator")
         name = None if self.peek() == "AS" else exp.Identifier(this=self.name())
-        has_columns = self.accept("AS") or (
-            is_name(self.peek()) and self.peek() not in _NOT_TABLE_ALIASES
-        )
+        has_columns = self.accept("AS") or self._at_table_alias()
         columns = self.separated(self.name) if has_columns else ()
         alias = exp.TableAlias(this=name, columns=[exp.Identifier(this=each) for each in columns])
         return exp.Lateral(this=generator, view=True, outer=outer, alias=alias)

@@ -53,6 +53,8 @@ class OperatorParser(OperandParser):
 
     def _at_bare_alias(self) -> bool:
         word = self.peek()
+        if self.at_tolerance():
+            return False
         if word in ("WINDOW", "LIMIT", "OFFSET"):
             return self.peek(1) in _ITEM_ENDS
         return word == "(" or (is_name(word) and word not in _CLAUSE_STARTS)

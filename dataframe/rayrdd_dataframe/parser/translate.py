@@ -77,6 +77,8 @@ def translate_query(tree: exp.Expr, in_from: bool = False) -> Query:
         arrangement = _arrangement(parts)
         if arrangement != Arrangement():
             query = queries.Arranged(query, arrangement)
+    if tolerance := parts.finished("tolerance"):
+        query = queries.Approximate(query, tolerance)
     parts.close()
     return _with(common_tables, query) if common_tables else query
 

@@ -93,6 +93,8 @@ def _move_entry(old: Name, new: Name, lookup: Lookup) -> None:
                     upkeep.move(entry.location, place)
                     moved, entry = (place, entry.location), replace(entry, location=place)
                 databases.put(replace(entry, name=new))
+                for one in (one for one in databases.samples() if one.table == old):
+                    databases[one.name.database].samples[one.name.name] = replace(one, table=new)
         except BaseException:
             if moved and lookup.names.store.read().entry(old):
                 upkeep.move(*moved)

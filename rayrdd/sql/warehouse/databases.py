@@ -73,7 +73,7 @@ def _drop(command: commands.DropDatabase, lookup: Lookup) -> None:
             if command.if_exists and name not in databases:
                 return
             database = databases[name]
-            if (database.tables or database.routines) and not command.cascade:
+            if (database.tables or database.routines or database.samples) and not command.cascade:
                 raise AnalysisException(
                     f"The database `{name}` is not empty. CASCADE drops what is in it too.",
                     "SCHEMA_NOT_EMPTY",

@@ -105,6 +105,20 @@ class Routine(Entry):
     scope: Scope
 
 
+@dataclass(frozen=True)
+class Sample:
+    """What was asked for. What was drawn is described in its folder."""
+
+    name: Name
+    #: It goes with the name, so that it can be refreshed after the table has been overwritten.
+    table: Name
+    strata: tuple[str, ...]
+    fraction: float | None
+    seed: int | None
+    #: Among the warehouse's samples. Each drawing gets a new one.
+    folder: str = ""
+
+
 @dataclass
 class Database:
     location: str
@@ -112,3 +126,4 @@ class Database:
     properties: dict[str, str] = field(default_factory=dict)
     tables: dict[str, Table | View] = field(default_factory=dict)
     routines: dict[str, Routine] = field(default_factory=dict)
+    samples: dict[str, Sample] = field(default_factory=dict)

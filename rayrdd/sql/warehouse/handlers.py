@@ -10,6 +10,7 @@ from rayrdd.sql.warehouse import (  # noqa: F401
     inserting,
     partitions,
     routines,
+    sampling,
     showing,
     statistics,
     variables,

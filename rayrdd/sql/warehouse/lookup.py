@@ -125,6 +125,11 @@ class Lookup:
         return self.relation(found)
 
     def relation(self, entry: TemporaryView | Table | View) -> Relation:
+        relation = self._analyzed(entry)
+        self.names.mentions.setdefault(relation.plan, {})[entry.name] = relation.attributes
+        return relation
+
+    def _analyzed(self, entry: TemporaryView | Table | View) -> Relation:
         if isinstance(entry, Table):
             return self._table(as_logged(entry))
         self._refuse_cycle(("view", entry.name))

@@ -2,16 +2,17 @@
 
 import contextlib
 import re
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rayrdd.errors import AnalysisException
 from rayrdd.sql.io.listing import file_errors
 from rayrdd.sql.warehouse import delta_tables
-from rayrdd.sql.warehouse.entries import Name, Table, View
+from rayrdd.sql.warehouse.entries import Name, Sample, Table, View
 from rayrdd.sql.warehouse.store import Databases, Store
 from rayrdd_dataframe import syntax
 from rayrdd_dataframe import types as T
@@ -19,10 +20,12 @@ from rayrdd_dataframe.analyzer.naming import parse_name
 from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.commands import Parts
 from rayrdd_dataframe.errors import unsupported
-from rayrdd_dataframe.expressions import Expr
+from rayrdd_dataframe.expressions import Attribute, Expr
+from rayrdd_dataframe.plan import Plan
 from rayrdd_dataframe.settings import CATALOG
 from rayrdd_dataframe.syntax import quoted
 from rayrdd_storage.access import masked
+from rayrdd_storage.claims import Claim
 from rayrdd_storage.filesystems import is_local
 from rayrdd_storage.paths import resolve
 
@@ -69,6 +72,12 @@ class TemporaryView:
     temporaries: frozenset[tuple[str, Name]] = frozenset()
     #: Where an insert goes, for one that was made with USING.
     files: Table | None = None
+    #: By name, each with the hold on its folder.
+    samples: dict[str, tuple[Sample, Claim]] = field(default_factory=dict)
+
+    def drop_samples(self) -> None:
+        while self.samples:
+            self.samples.popitem()[1][1].release()
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,8 @@ class Names:
         self._views: dict[str, TemporaryView] = {}
         #: The latest analysis of each table and view, which is what its cache is found by.
         self.analyses: dict[Any, Any] = session._shared.analyses
+        #: For a plan that has been a table's or a view's: the columns that each name gave it.
+        self.mentions = weakref.WeakKeyDictionary[Plan, dict[Name, Sequence[Attribute]]]()
 
     @cached_property
     def store(self) -> Store:
@@ -99,6 +110,15 @@ class Names:
     def views(self, database: str) -> dict[str, TemporaryView]:
         """The temporary views of the database "" or `GLOBAL`."""
         return {"": self._views, GLOBAL: self.session._shared.global_views}.get(database, {})
+
+    def temporary_views(self) -> list[TemporaryView]:
+        return [*self._views.values(), *self.views(GLOBAL).values()]
+
+    def samples_of(self, name: Name) -> list[Sample]:
+        if name.database not in ("", GLOBAL):
+            return [one for one in self.store.read().samples() if one.table == name]
+        view = self.views(name.database).get(name.name)
+        return [replace(one, table=name) for one, _ in view.samples.values()] if view else []
 
     def database(self, parts: Parts | None) -> str:
         """The name of a database, which may not exist. None means the current one."""

@@ -1,10 +1,12 @@
 """The catalog at rest: one JSON document under the warehouse, which programs change in turn.
 
-    {"version": 1, "databases": {NAME: {location, comment, properties, tables, routines}}}
+    {"version": 1, "databases": {NAME: {location, comment, properties, tables, routines, samples}}}
 
 Each object has the fields of its class in `entries`, and types are in Spark's JSON. A location
 inside the warehouse is relative to it, so that the warehouse can be moved as a whole. Secrets among
 properties and options are never written, so nothing that describes an entry can show them.
+
+A catalog that was written before there were samples has no `samples`.
 """
 
 import contextlib
@@ -19,6 +21,7 @@ from rayrdd.sql.warehouse.entries import (
     Database,
     Name,
     Routine,
+    Sample,
     Scope,
     Statistics,
     Table,
@@ -29,6 +32,7 @@ from rayrdd_dataframe.commands import Layout
 from rayrdd_dataframe.settings import DEFAULT_DATABASE
 from rayrdd_dataframe.types.nested import type_from_json
 from rayrdd_storage.access import recordable, without_secrets
+from rayrdd_storage.claims import remove_unclaimed
 from rayrdd_storage.paths import joined
 from rayrdd_storage.shared_file import SharedFile
 
@@ -52,11 +56,15 @@ class Databases(dict[str, Database]):
         entries = (one for database in self.values() for one in database.tables.values())
         return [one for one in entries if isinstance(one, Table)]
 
+    def samples(self) -> list[Sample]:
+        return [one for database in self.values() for one in database.samples.values()]
+
 
 class Store:
     def __init__(self, root: str) -> None:
         self.root = root
         self._file = SharedFile(os.path.join(root, ".rayrdd", "catalog.json"))
+        self._samples = os.path.join(root, ".rayrdd", "samples")
         self._latest: tuple[bytes | None, Databases] = None, self._decode(None)
         #: Data files come and go under this lock too, so a listing never sees half of a write.
         self.locked = self._file.locked
@@ -78,9 +86,21 @@ class Store:
         with self.locked():
             databases = self._decode(self._file.read())
             yield databases
+            for sample in databases.samples():
+                if databases.entry(sample.table) is None:
+                    del databases[sample.name.database].samples[sample.name.name]
             document = {"version": VERSION, "databases": databases}
             text = json.dumps(document, default=self._encode, indent=1)
             self._file.replace(f"{text}\n".encode())
+            self.remove_unused_samples(databases)
+
+    def folder_of(self, sample: Sample) -> str:
+        return os.path.join(self._samples, sample.folder)
+
+    def remove_unused_samples(self, databases: Databases | None = None) -> None:
+        """Those that were dropped, and what a killed program left. The caller holds the lock."""
+        used = {one.folder for one in (databases or self.read()).samples()}
+        remove_unclaimed(self._samples, used)
 
     def _encode(self, value: Any) -> Any:
         if isinstance(value, T.DataType):
@@ -119,6 +139,9 @@ class Store:
         for key, one in fields["routines"].items():
             returns: dict[str, Any] = {"returns": type_from_json(one["returns"])}
             database.routines[key] = Routine(**_with_common(Name(name, key), one) | returns)
+        for key, one in fields.get("samples", {}).items():
+            decoded = {"table": Name(*one["table"]), "strata": tuple(one["strata"])}
+            database.samples[key] = Sample(Name(name, key), **one | decoded)
         return database
 
     def _table(self, fields: dict[str, Any]) -> Table:

@@ -41,12 +41,14 @@ def put_temporary(view: TemporaryView, may_replace: bool, names: Names) -> None:
             )
         if analysis := names.analyses.pop(old, None):
             names.session._executor.uncache(analysis.relation)
+        view.samples.update(old.samples)  # They are stale now, but can be refreshed.
     views[view.name.name] = view
 
 
 def drop_temporary(view: TemporaryView, names: Names) -> None:
-    """Its cache goes with it."""
+    """Its cache and its samples go with it."""
     del names.views(view.name.database)[view.name.name]
+    view.drop_samples()
     if analysis := names.analyses.pop(view, None):
         names.session._executor.uncache(analysis.relation)
     elif isinstance(view.content, Relation):

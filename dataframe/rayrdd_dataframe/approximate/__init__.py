@@ -1,0 +1,1 @@
+"""Approximate queries: drawing samples, and estimating aggregates from them with intervals."""

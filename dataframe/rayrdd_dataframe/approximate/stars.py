@@ -1,0 +1,221 @@
+"""A grouping's input as a star: one table, which a sample may stand for, and those joined to it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rayrdd_dataframe import logic
+from rayrdd_dataframe import types as T
+from rayrdd_dataframe.approximate.nodes import Inestimable, Measure, Question
+from rayrdd_dataframe.expressions import Attribute, Call, Expr, Literal, references_of
+from rayrdd_dataframe.functions.registry import apply
+from rayrdd_dataframe.optimizer import estimates
+from rayrdd_dataframe.plan import (
+    Broadcast,
+    Computing,
+    Evaluate,
+    Extend,
+    Filter,
+    Generate,
+    GroupBy,
+    Join,
+    Limit,
+    Numbered,
+    Plan,
+    Project,
+    Repartition,
+    Sort,
+    Union,
+    Window,
+    filtered,
+    named,
+    passing,
+)
+
+_ARRANGEMENTS = (Sort, Repartition, Broadcast)
+# The sides of a join on which each row's result depends on no other row. Otherwise it is the left.
+_KEPT_SIDES: dict[str, tuple[int, ...]] = {"inner": (0, 1), "right": (1,), "full": ()}
+_BARRIERS: dict[type, str] = {
+    Generate: "a generator, ROLLUP, CUBE or GROUPING SETS",
+    GroupBy: "another grouping or DISTINCT",
+    Join: "the optional side of an outer join, or a subquery",
+    Limit: "a LIMIT",
+    Numbered: "random or row numbers",
+    Union: "a union",
+    Window: "a window",
+}
+# Beyond this, listing the groups that there could be takes as long as an exact answer may.
+_MOST_COMBINATIONS = 10_000_000
+
+
+class Route(NamedTuple):
+    """The way from a grouping down to `table`, as each step and which child it goes on to."""
+
+    table: Plan
+    steps: tuple[tuple[Plan, int], ...] = ()
+
+    @property
+    def barrier(self) -> str | None:
+        """The first step whose result for a sample is no sample of its result."""
+        for step, side in self.steps:
+            if isinstance(step, Join):
+                is_passed = side in _KEPT_SIDES.get(step.kind, (0,))
+            else:
+                is_passed = isinstance(step, (Extend, Project, Evaluate, Filter, *_ARRANGEMENTS))
+            if not is_passed:
+                return _BARRIERS.get(type(step), f"the step {type(step).__name__}")
+        return None
+
+
+def routes(grouping: GroupBy) -> Iterator[Route]:
+    stack = [Route(grouping.child)]
+    while stack:
+        yield (route := stack.pop())
+        for side, child in enumerate(route.table.children):
+            stack.append(Route(child, (*route.steps, (route.table, side))))
+
+
+class _Dimension(NamedTuple):
+    plan: Plan
+    #: The condition of an outer join. That of any other is among the star's.
+    outer: Expr | None = None
+    #: Whether several matches would repeat the table's row, as they do not in a semi join.
+    repeats: bool = True
+
+
+class Star:
+    """Its keys and conditions are in terms of the table's `columns` and the dimensions' own."""
+
+    def __init__(self, question: Question, route: Route, columns: Sequence[Attribute]) -> None:
+        if route.barrier:
+            raise Inestimable(f"its table reaches the grouping through {route.barrier}")
+        self._question, self._route = question, route
+        self._columns = frozenset(columns)
+        self._dimensions: list[_Dimension] = []
+        self.conditions: list[Expr] = []
+        definitions: dict[Attribute, Expr] = {}
+        for step, side in reversed(route.steps):
+            if isinstance(step, Extend | Project):
+                definitions |= {name: value.substitute(definitions) for name, value in step.items}
+            elif isinstance(step, Filter):
+                self.conditions += logic.conjuncts(step.condition.substitute(definitions))
+            elif isinstance(step, Join):
+                other = step.children[1 - side]
+                if any(one is route.table for one in other.walk()):
+                    raise Inestimable("the query reads its table twice")
+                self._join(other, step.kind, step.condition.substitute(definitions))
+        self.keys = [key.substitute(definitions) for _, key in question.grouping.keys]
+        self._definitions = definitions
+
+    def is_guarded(self, measure: Measure) -> bool:
+        """Whether a sample favours the measure's outliers, as it does those of a plain column."""
+        value = measure.value.substitute(self._definitions)
+        while isinstance(value, Call):
+            match value:
+                case Call("cast", (inner,)) | Call("case", (_, inner, Literal(None))):
+                    value = inner
+                case _:
+                    return False
+        is_number = isinstance(value.type, T.NumericType)
+        return isinstance(value, Literal) or (is_number and value in self._columns)
+
+    def rows(self, sample: Plan, weight: Attribute) -> Plan:
+        """The grouping's input, with `sample` in the table's place and its `weight` passed on."""
+        plan = sample
+        for step, side in reversed(self._route.steps):
+            if isinstance(step, Computing):
+                # A table passes on hidden columns that a sample does not have.
+                items = tuple(one for one in step.items if one[1].references <= plan.provides)
+                items += passing([weight]) if isinstance(step, Project) else ()
+                plan = replace(step, child=plan, items=items)
+            elif not isinstance(step, _ARRANGEMENTS):
+                children = [plan if at == side else one for at, one in enumerate(step.children)]
+                plan = step.with_children(children)
+        used = [one.value for one in self._question.measures]
+        used += [key for _, key in self._question.grouping.keys]
+        if plan.outer_references or references_of(used) - plan.provides:
+            raise Inestimable("it lacks a column that the query needs")
+        return plan
+
+    def repeated_keys(self) -> Iterator[Plan]:
+        """Plans that give no row if no join can repeat a row of the table.
+
+        A sample cannot show that: the one row with a million matches may not be in it.
+        """
+        reached = set(self._columns)
+        pending = [one for one in self._dimensions if one.repeats]
+        while pending:
+            options = [(one, self._join_keys(one, reached)) for one in pending]
+            dimension, keys = next((one for one in options if one[1]), options[0])
+            own = [one for one in self._around(dimension) if not one.can_fail]
+            own = [one for one in own if one.references <= dimension.plan.provides]
+            rows = filtered(dimension.plan, logic.all_of([*own, *map(logic.is_not_null, keys)]))
+            count = named(apply("count", Literal(1, T.IntegerType())))
+            grouped = GroupBy(rows, tuple(map(named, keys)), (count,))
+            yield Limit(Filter(grouped, logic.compare(">", count[0], Literal(1, T.LongType()))), 1)
+            pending.remove(dimension)
+            reached |= dimension.plan.provides
+
+    def possible_groups(self, strata: Plan, value_lists: Sequence[Plan]) -> Plan:
+        """One row, with a number that the groups of the rows in `strata` cannot exceed.
+
+        Each of `value_lists` has all the values of one more column. The keys are worked out for
+        every combination of those, under whichever conditions need no other column.
+        """
+        inner = [strata, *value_lists, *(d.plan for d in self._dimensions if d.outer is None)]
+        known = frozenset[Attribute]().union(*(one.provides for one in inner))
+        outer: dict[Plan, Expr] = {}
+        for plan, condition, _ in self._dimensions:
+            if condition is not None and condition.references <= known | plan.provides:
+                outer[plan], known = condition, known | plan.provides
+        for unknown in references_of(self.keys) - known:
+            raise Inestimable(
+                f"it does not know all the values of `{unknown.name}`, so groups could be lost"
+            )
+        usable = [one for one in self.conditions if one.references <= known]
+        needed = references_of(self.keys) | strata.provides
+        while True:
+            tables = [one for one in (*inner, *outer) if one.provides & needed]
+            reach = needed.union(*(one.provides for one in tables))
+            conditions = [one for one in usable if one.references & reach]
+            joins = [outer[one] for one in tables if one in outer]
+            if (more := reach | references_of([*conditions, *joins])) == needed:
+                break
+            needed = more
+        lists = [one for one in tables if one is strata or one in value_lists]
+        if math.prod(map(estimates.rows, lists)) > _MOST_COMBINATIONS:
+            raise Inestimable("the keys have too many combinations to tell whether one is lost")
+        rows = strata
+        for table in tables[1:]:
+            rows = Join(rows, table, "left", outer[table]) if table in outer else Join(rows, table)
+        one = Literal(1, T.IntegerType())
+        groups = GroupBy(
+            filtered(rows, logic.all_of(conditions)), tuple(map(named, self.keys or [one]))
+        )
+        return GroupBy(groups, (), (named(apply("count", one)),))
+
+    def _join(self, other: Plan, kind: str, condition: Expr) -> None:
+        if kind in ("left", "right"):
+            self._dimensions.append(_Dimension(other, condition))
+        elif kind in ("inner", "semi"):
+            self.conditions += logic.conjuncts(condition)
+            if kind == "inner" and isinstance(other, Join) and other.kind == "inner":
+                self._join(other.left, kind, other.condition)
+                self._join(other.right, kind, logic.all_of([]))
+            else:
+                self._dimensions.append(_Dimension(other, repeats=kind == "inner"))
+
+    def _around(self, dimension: _Dimension) -> Sequence[Expr]:
+        """The conditions that a row of the dimension must meet to be a match."""
+        return self.conditions if dimension.outer is None else logic.conjuncts(dimension.outer)
+
+    def _join_keys(self, dimension: _Dimension, reached: set[Attribute]) -> list[Expr]:
+        keys = []
+        for condition in self._around(dimension):
+            if isinstance(condition, Call) and condition.name == "=":
+                for own, other in (condition.arguments, condition.arguments[::-1]):
+                    is_own = own.references and own.references <= dimension.plan.provides
+                    if is_own and other.references and other.references <= reached:
+                        keys.append(own)
+        return keys
