@@ -10,7 +10,7 @@ import pyarrow as pa
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.ml.entries import invalid, vector_column
 from rayrdd.ml.linalg import VectorUDT
-from rayrdd.sql.column import Column, col
+from rayrdd.sql.column import Column, ColumnOrName, col
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd.sql.functions import coalesce, lit
 from rayrdd.sql.pandas.typehints import ArrowUDFType
@@ -26,6 +26,11 @@ _RESULTS = "rayrdd.ml results"
 def column(df: DataFrame, name: str) -> Column:
     """The column of this very name, dots and all; failing that, a field of a struct."""
     return col(quoted(name) if name.lower() in map(str.lower, df.columns) else name)
+
+
+def name_of(column: ColumnOrName) -> str:
+    """For errors, and for the names of results."""
+    return column if isinstance(column, str) else repr(column).removeprefix("Column<'")[:-2]
 
 
 def field(df: DataFrame, name: str) -> T.StructField:

@@ -36,12 +36,12 @@ def vector_to_array(col: ColumnOrName, dtype: str = "float64") -> Column:
     if dtype not in _ELEMENTS:
         raise IllegalArgumentException(f"dtype is float64 or float32, not {dtype!r}.")
     result = T.ArrayType(_ELEMENTS[dtype], False)
-    return columns.batched(partial(_to_arrays, _name_of(col), dtype), result)(col)
+    return columns.batched(partial(_to_arrays, columns.name_of(col), dtype), result)(col)
 
 
 def array_to_vector(col: ColumnOrName) -> Column:
     """Each array of numbers as a dense vector."""
-    return columns.batched(partial(_to_vectors, _name_of(col)), columns.VECTOR)(col)
+    return columns.batched(partial(_to_vectors, columns.name_of(col)), columns.VECTOR)(col)
 
 
 def predict_batch_udf(
@@ -65,10 +65,6 @@ def predict_batch_udf(
     kind = as_type(return_type)
     apply = partial(_predict, uuid.uuid4(), make_predict_fn, kind, batch_size, by_input)
     return columns.batched(apply, kind, "predict")
-
-
-def _name_of(column: ColumnOrName) -> str:
-    return column if isinstance(column, str) else repr(column).removeprefix("Column<'")[:-2]
 
 
 def _to_arrays(name: str, dtype: str, column: pa.Array) -> pa.Array:

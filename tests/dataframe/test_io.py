@@ -278,5 +278,5 @@ def test_json_that_does_not_fit_a_schema(spark, file):
 def test_what_is_not_supported_says_so(spark, file):
     with pytest.raises(PySparkNotImplementedError, match="locale"):
         spark.read.option("LOCALE", "de-DE").csv(file("a"))
-    with pytest.raises(PySparkNotImplementedError, match="libsvm"):
-        spark.read.format("libsvm").load(file("a"))
+    with pytest.raises(PySparkNotImplementedError, match="image"):
+        spark.read.format("image").load(file("a"))

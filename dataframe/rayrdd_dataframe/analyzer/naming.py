@@ -61,6 +61,8 @@ def written_name(node: syntax.Node, known: Mapping[syntax.Node, str] | None = No
             return ", ".join(map(text, items))
         case syntax.Constant():
             return _constant(node)
+        case syntax.Call() if node.routine and node.routine.display:
+            return str(node.routine.display())
         case syntax.Call(name, arguments) if node.routine:
             return f"{name}({', '.join(map(text, arguments))})"
         case syntax.Call(name, arguments, distinct, condition):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
 from rayrdd_dataframe.analyzer import raw_bytes
+from rayrdd_dataframe.analyzer.by_place import group_by
 from rayrdd_dataframe.analyzer.decorrelation import filter_with_subqueries, join_subqueries
 from rayrdd_dataframe.analyzer.pending import GroupingMask
 from rayrdd_dataframe.analyzer.python_steps import (
@@ -37,7 +38,6 @@ from rayrdd_dataframe.plan import (
     Extend,
     Filter,
     Generate,
-    GroupBy,
     Item,
     Limit,
     Numbered,
@@ -209,7 +209,7 @@ def aggregate(
             return _mask(expression, keys, sets, which)
         return columns.get(expression) or raw_bytes.after_grouping(expression, columns)
 
-    plan = GroupBy(plan, tuple(key_items.values()), tuple(results))
+    plan = group_by(plan, list(key_items.values()), results)
     rewritten = [output.rewrite(rule) for output in outputs]
     for stray in (references_of(rewritten) & grouped_columns) - plan.provides:
         raise AnalysisException(

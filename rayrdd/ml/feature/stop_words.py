@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.ml import columns
 from rayrdd.ml.base import Transformer
+from rayrdd.ml.feature.pairs import HasColumnPairs
 from rayrdd.ml.feature.terms import Terms, words
 from rayrdd.ml.param.converters import TypeConverters
 from rayrdd.ml.param.declaring import Declared
-from rayrdd.ml.param.shared import HasInputCol, HasInputCols, HasOutputCol, HasOutputCols
 from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd_dataframe import types as T
@@ -41,9 +41,7 @@ _WITH_DOTLESS_I = ("tr", "az")
 _DOTTED_AND_DOTLESS = str.maketrans("İI", "i\N{LATIN SMALL LETTER DOTLESS I}")
 
 
-class StopWordsRemover(
-    Transformer, HasInputCol, HasOutputCol, HasInputCols, HasOutputCols, Storable
-):
+class StopWordsRemover(Transformer, HasColumnPairs, Storable):
     """Takes the stop words out of arrays of words. Nulls in an array stay."""
 
     stopWords = Declared("The words to take out.", TypeConverters.toListString, _ENGLISH.split())
@@ -64,22 +62,12 @@ class StopWordsRemover(
         return _ENGLISH.split()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        sources, targets = zip(*self._column_pairs())
+        sources, targets = zip(*self._pairs())
         kinds = [columns.field(dataset, name).dataType for name in sources]
         stop_words, language = pa.array(self._get(self.stopWords), pa.string()), self._language()
         remove = partial(_without, _folded(stop_words, language), language, sources)
         inputs = [words(dataset, name) for name in sources]
         return columns.compute(dataset, list(map(T.StructField, targets, kinds)), remove, *inputs)
-
-    def _column_pairs(self) -> list[tuple[str, str]]:
-        if not self.isSet(self.inputCols):
-            return [(self._get(self.inputCol), self._get(self.outputCol))]
-        sources, targets = self._get(self.inputCols), self._get(self.outputCols)
-        if self.isSet(self.inputCol) or len(sources) != len(targets):
-            raise IllegalArgumentException(
-                f"{self.uid} takes inputCol, or else inputCols and as many outputCols."
-            )
-        return list(zip(sources, targets))
 
     def _language(self) -> str | None:
         """The one whose lower case is compared, if any."""

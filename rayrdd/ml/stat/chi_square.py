@@ -9,7 +9,7 @@ from scipy import sparse, special
 
 from rayrdd.ml import columns
 from rayrdd.ml.blocks import Block, blocks, total_of_blocks
-from rayrdd.ml.entries import invalid
+from rayrdd.ml.entries import Rows, invalid
 from rayrdd.ml.linalg import DenseVector
 from rayrdd.ml.linalg.values import INDICES, Array
 from rayrdd.sql.dataframe import DataFrame
@@ -61,10 +61,15 @@ def independence(df: DataFrame, features: str, label: str) -> Independence:
     size, cells = total_of_blocks(
         blocks(df, *names), features, partial(_cells_of, names), partial(_merged, names)
     )
-    owners, observed = _contingencies(_summed(names, cells), size)
-    by_label = observed[owners == 0].sum(axis=0)
-    expected = np.outer(observed.sum(axis=1), by_label) / by_label.sum()
-    statistics = np.bincount(owners, ((observed - expected) ** 2 / expected).sum(axis=1), size)
+    owners, table = _contingencies(_summed(names, cells), size)
+    (values, labels), observed = table.coords, table.data
+    by_value, by_label = table.sum(axis=1), np.bincount(labels, observed) / size
+    count = by_label.sum()
+    expected = by_value[values] * by_label[labels] / count
+    # An empty cell adds just what was expected there, so all of a value's are taken at once.
+    of_empty = by_value * (count - np.bincount(values, by_label[labels])) / count
+    of_filled = np.bincount(values, (observed - expected) ** 2 / expected)
+    statistics = np.bincount(owners, of_filled + of_empty, size)
     degrees = (np.bincount(owners, minlength=size) - 1) * (len(by_label) - 1)
     p_values = np.where(degrees, 1 - special.chdtr(np.maximum(degrees, 1), statistics), 1)
     return Independence(p_values, degrees, statistics)
@@ -92,28 +97,28 @@ def _merged(
 
 def _summed(names: tuple[str, str], cells: pa.Table) -> pa.Table:
     cells = cells.group_by(_CELL, use_threads=False).aggregate([("rows", "sum")])
+    by_feature = np.bincount(cells["feature"].to_numpy() - _EVERY_ROW)
+    fault = f"has over {_MOST_CATEGORIES} distinct values"
     advice = "The test is for categories; Bucketizer makes them from amounts."
-    if len(cells) > _MOST_CATEGORIES:
-        if len(cells["label"].unique()) > _MOST_CATEGORIES:
-            raise invalid(names[1], f"has over {_MOST_CATEGORIES} distinct values", advice)
-        values = cells.group_by(_CELL[:2], use_threads=False).aggregate([])["feature"].to_numpy()
-        if (
-            counts := np.bincount(values[values != _EVERY_ROW], minlength=1)
-        ).max() > _MOST_CATEGORIES:
-            fault = f"has over {_MOST_CATEGORIES} distinct values in feature {counts.argmax()}"
-            raise invalid(names[0], fault, advice)
+    if by_feature[0] > _MOST_CATEGORIES:
+        raise invalid(names[1], fault, advice)
+    for feature in np.flatnonzero(by_feature > _MOST_CATEGORIES) + _EVERY_ROW:
+        values = cells["value"].filter(cells["feature"].to_numpy() == feature)
+        if len(values.unique()) > _MOST_CATEGORIES:
+            raise invalid(names[0], f"{fault} in feature {feature}", advice)
     return cells.rename_columns({"rows_sum": "rows"}).combine_chunks()
 
 
-def _contingencies(cells: pa.Table, size: int) -> tuple[Array, Array]:
+def _contingencies(cells: pa.Table, size: int) -> tuple[Array, Rows]:
     """A row of counts by label for each value of each feature, after the feature of each row."""
     cells = cells.sort_by([(name, "ascending") for name in _CELL])
     features, values, labels, counts = (cells[name].to_numpy() for name in [*_CELL, "rows"])
     is_new = np.append(True, (features[1:] != features[:-1]) | (values[1:] != values[:-1]))
     places = is_new.cumsum() - 1, np.unique(labels, return_inverse=True)[1]
-    table = sparse.coo_array((counts, places)).toarray()
-    owners, by_label, stored = features[is_new][1:], table[0], table[1:]
-    zeros = np.tile(by_label, (size, 1))
-    np.subtract.at(zeros, owners, stored)
+    table = sparse.csr_array((counts, places))
+    zeros = np.tile(table[[0]].toarray(), (size, 1))
+    is_stored = features != _EVERY_ROW
+    np.subtract.at(zeros, (features[is_stored], places[1][is_stored]), counts[is_stored])
     has_zeros = zeros.any(axis=1)
-    return np.append(np.flatnonzero(has_zeros), owners), np.vstack([zeros[has_zeros], stored])
+    owners = np.append(np.flatnonzero(has_zeros), features[is_new][1:])
+    return owners, sparse.vstack([sparse.csr_array(zeros[has_zeros]), table[1:]], "coo")

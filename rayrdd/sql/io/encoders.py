@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayrdd.errors import IllegalArgumentException
-from rayrdd.sql.io import csv, text, xml
+from rayrdd.sql.io import csv, libsvm, text, xml
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.records import decoding
 from rayrdd_dataframe import types as T
@@ -27,6 +27,7 @@ from rayrdd_dataframe.formats.json_writing import JsonWriter
 from rayrdd_dataframe.formats.options import Style
 from rayrdd_dataframe.formats.plain_writing import PlainCsvWriter, PlainJsonWriter
 from rayrdd_dataframe.formats.xml_writing import XmlWriter
+from rayrdd_dataframe.functions.casts import cast
 from rayrdd_storage import compression
 from rayrdd_storage.errors import FormatError
 
@@ -109,6 +110,17 @@ class TextEncoder(_LineEncoder):
 
     def lines(self, batch: pa.RecordBatch) -> pa.Array:
         return pc.binary_join_element_wise(batch.column(0).fill_null(""), self.line_end, "")
+
+
+class LibsvmEncoder(_LineEncoder):
+    def __init__(self, schema: T.StructType, options: Options, zone: str) -> None:
+        libsvm.check_columns(schema)
+        super().__init__(".libsvm", options)
+        self._spell = Computation(T.DoubleType(), lambda one: cast(one, T.StringType()), zone)
+
+    def lines(self, batch: pa.RecordBatch) -> pa.Array:
+        lines = libsvm.lines(batch.column(0), batch.column(1), self._spell)
+        return pc.binary_join_element_wise(lines, self.line_end, "")
 
 
 class _RecordEncoder(_LineEncoder):

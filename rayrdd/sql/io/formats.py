@@ -10,6 +10,7 @@ from rayrdd.sql.io.choosing import ignores
 from rayrdd.sql.io.csv import CsvReader
 from rayrdd.sql.io.files import nothing_to_infer_from
 from rayrdd.sql.io.json import JsonReader
+from rayrdd.sql.io.libsvm import LibsvmReader
 from rayrdd.sql.io.listing import Listing, position
 from rayrdd.sql.io.options import Options
 from rayrdd.sql.io.records import RecordReader, RecordSource
@@ -28,6 +29,7 @@ ENCODERS: dict[str, Callable[[T.StructType, Options, str], encoders.Encoder]] = 
     **binary_formats.ENCODERS,
     "csv": encoders.CsvEncoder,
     "json": encoders.JsonEncoder,
+    "libsvm": encoders.LibsvmEncoder,
     "text": encoders.TextEncoder,
     "xml": encoders.XmlEncoder,
 }
@@ -76,6 +78,8 @@ def open_source(
         reader = TextReader(options, given)
     elif given is None and not listing.files:
         raise nothing_to_infer_from(format.upper())
+    elif format == "libsvm":
+        reader = LibsvmReader(Inputs(context, listing.files), options, given)
     else:
         reader = _textual(session, format, Inputs(context, listing.files), options, given)
     return RecordSource(context, listing, reader, given is not None)
