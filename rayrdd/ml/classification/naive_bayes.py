@@ -111,7 +111,7 @@ class NaiveBayes(ProbabilisticClassifier[NaiveBayesModel], _NaiveBayesParams):
             weights = examples.class_weights()
             labels = np.flatnonzero(weights)
             priors, theta, sigma = learn(examples, labels, weights[labels])
-        matrices = as_matrix(theta, by_row=True), as_matrix(sigma, by_row=bool(sigma.size))
+        matrices = as_matrix(theta, by_row=1), as_matrix(sigma, by_row=min(sigma.size, 1))
         return self._fitted(NaiveBayesModel(DenseVector(priors), *matrices, labels.tolist()))
 
     def _from_counts(self, examples: Examples, labels: Array, weights: Array) -> tuple[Array, ...]:

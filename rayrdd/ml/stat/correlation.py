@@ -7,7 +7,7 @@ from scipy import sparse
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.ml import columns
 from rayrdd.ml.blocks import blocks, total_of_blocks
-from rayrdd.ml.covariance import covariance
+from rayrdd.ml.covariance import MAX_FEATURES, covariance
 from rayrdd.ml.entries import as_matrix, vector_column
 from rayrdd.ml.linalg import MatrixUDT
 from rayrdd.ml.stat.stored import Stored
@@ -42,6 +42,8 @@ class Correlation:
 def _ranked(df: DataFrame, name: str) -> DataFrame:
     """Each value as its mean rank less that of zero, which keeps sparse vectors sparse."""
     count, size = total_of_blocks(blocks(df, name), name, lambda one: one.features.shape, _stacked)
+    if size > MAX_FEATURES:
+        return df  # `covariance` refuses it, and nobody should wait for the ranks first.
     stored = Stored.of(columns.column(df, name))
     pairs = F.arrays_zip(stored.places.alias("place"), stored.values.alias("value"))
     nonzeros = F.filter(pairs, lambda pair: pair["value"] != 0)
