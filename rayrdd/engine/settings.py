@@ -41,7 +41,7 @@ class Settings:
             max_failures=setting(conf, "spark.task.maxFailures", positive, None),
             task_cpus=setting(conf, "spark.task.cpus", positive, 1),
             max_result_size=setting(conf, "spark.driver.maxResultSize", byte_count, 1 << 30),
-            locality_wait=setting(conf, "spark.locality.wait", _seconds, 3.0),
+            locality_wait=setting(conf, "spark.locality.wait", seconds, 3.0),
             speculation=setting(conf, "spark.speculation", boolean, False),
             speculation_quantile=setting(conf, "spark.speculation.quantile", float, 0.75),
             speculation_multiplier=setting(conf, "spark.speculation.multiplier", float, 3.0),
@@ -87,7 +87,7 @@ def _mebibytes(text: str) -> int:
     return int(_quantity(text, _BYTE_UNITS, "m", "512m"))
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     return _quantity(text, _TIME_UNITS, "ms", "3s")
 
 

@@ -15,7 +15,7 @@ from rayrdd.sql.frame.statistics import DataFrameStatFunctions, Statistics
 from rayrdd.sql.frame.streaming import Streaming
 from rayrdd.sql.observation import Observation
 from rayrdd_dataframe.approximate.questions import approximated
-from rayrdd_dataframe.errors import unsupported
+from rayrdd_dataframe.errors import IllegalArgumentException, unsupported
 from rayrdd_dataframe.marks import NO_JVM, Unsupported
 from rayrdd_dataframe.queries import Tolerance
 
@@ -50,10 +50,17 @@ class DataFrame(
         with self._session._analyzing():
             return self._with(approximated(self._relation, tolerance))
 
-    def observe(self, observation: Observation, *exprs: Column) -> "DataFrame":
-        """This DataFrame, with aggregates of its rows available from `observation.get`."""
+    def observe(self, observation: Observation | str, *exprs: Column) -> "DataFrame":
+        """This DataFrame, with aggregates of its rows available from `observation.get`.
+
+        A stream takes a name, under which each batch's progress has them in `observedMetrics`.
+        """
+        if isinstance(observation, str) and self.isStreaming:
+            return self._observed(observation, exprs)
         if not isinstance(observation, Observation):
-            raise unsupported("observe with a name, for a listener", "Pass an Observation.")
+            raise unsupported("observe with a name, except on a stream", "Pass an Observation.")
+        if self.isStreaming:
+            raise IllegalArgumentException("A stream is observed under a name, for its progress.")
         observation._watch(self.agg(*exprs))
         return self
 

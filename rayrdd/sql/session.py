@@ -303,6 +303,15 @@ class SparkSession:
 
         return choose(self, node)
 
+    def _copy(self) -> "SparkSession":
+        """A session that begins with this one's settings and names, and then goes its own way."""
+        other = self.newSession()
+        other.conf, other._database = RuntimeConfig(self.conf.getAll.items()), self._database
+        other._routines, other._stores = dict(self._routines), dict(self._stores)
+        other._names.variables.update(self._names.variables)
+        other._names.views("").update(self._names.views(""))
+        return other
+
     def _expect_queries(self) -> None:
         """Load the compiler, while the workers load the kernel."""
         self._sc._application.warm_up("rayrdd.sql.tasks")

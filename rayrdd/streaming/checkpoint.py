@@ -22,7 +22,7 @@ from typing import Any, NamedTuple, Self
 from rayrdd.core.conf import SparkConf
 from rayrdd.errors import SparkRuntimeException
 from rayrdd.streaming.clock import Clock
-from rayrdd_storage import access, filesystems, upkeep
+from rayrdd_storage import access, durable, filesystems, upkeep
 
 VERSION = 1
 PYTHON = "{}.{}".format(*sys.version_info)
@@ -93,13 +93,13 @@ class Checkpoint:
         if program is None:
             filesystems.discard(self.path("program"))
         else:
-            _write(self.path("program"), program)
+            durable.write(self.path("program"), program)
         earlier = None
         with contextlib.suppress(SparkRuntimeException):
             earlier = self.find(self.folder)
         self.manifest = self.manifest._replace(python=PYTHON, settings=_recordable(conf))
         stored = {"version": VERSION, **self.manifest._asdict()}
-        _write(os.path.join(self.folder, _MANIFEST), json.dumps(stored, indent=1).encode())
+        durable.write(os.path.join(self.folder, _MANIFEST), json.dumps(stored, indent=1).encode())
         if earlier and earlier.manifest.run != self.manifest.run:
             with contextlib.suppress(SparkRuntimeException), earlier._lock:
                 earlier.acquire()
@@ -114,7 +114,7 @@ class Checkpoint:
         return stored["done"], stored["oldest"]
 
     def record_progress(self, done: int, oldest: Mapping[str, int]) -> None:
-        _write(self.path("progress.json"), json.dumps({"done": done, "oldest": oldest}).encode())
+        durable.write_json(self.path("progress.json"), {"done": done, "oldest": oldest})
 
 
 def refusal(folder: str, reason: str) -> SparkRuntimeException:
@@ -146,8 +146,3 @@ def _read_json(path: str) -> dict[str, Any]:
         return dict(json.loads(_read(path)))
     except (FileNotFoundError, TypeError, ValueError):
         raise refusal(os.path.dirname(path), f"{path} is missing or damaged.") from None
-
-
-def _write(path: str, data: bytes) -> None:
-    with upkeep.drafted(path) as draft, filesystems.open_file(draft, "wb") as file:
-        file.write(data)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rayrdd.core.context import SparkContext
 from rayrdd.core.rdd import RDD
-from rayrdd_storage import filesystems, pickles, upkeep
+from rayrdd_storage import durable, filesystems, pickles, upkeep
 from rayrdd_storage.paths import File
 from rayrdd_storage.splits import Split
 from rayrdd_storage.systems.base import Entry
@@ -54,7 +54,7 @@ class Log(Shelf):
     def append(self, tick: int, records: Iterable[object]) -> None:
         with self._lock:
             numbers = self._numbers.setdefault(tick, [])
-            with upkeep.drafted(self._path(tick, len(numbers))) as draft:
+            with durable.drafted(self._path(tick, len(numbers))) as draft:
                 pickles.write_records(draft, records)
             numbers.append(len(numbers))
 
@@ -92,7 +92,7 @@ class Saves(Shelf):
         """From now on `rdd` reads the files, keeps its partitioner, and needs no ancestor."""
         rdd._seal()
         rdd._write_checkpoint(self._path(tick))
-        upkeep.flush_folder(self._path(tick))
+        durable.flush_folder(self._path(tick))
         self.ticks.add(tick)
 
     def load(self, tick: int, context: SparkContext) -> RDD[Any]:

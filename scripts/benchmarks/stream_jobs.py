@@ -20,8 +20,8 @@ master, folder, scale = sys.argv[1], Path(sys.argv[2]), float(sys.argv[3])
 
 COMPARED_LINES = int(200_000 * scale)
 SMALL_LINES = 100
-SMALL_BATCHES = 3
-LARGE_BATCHES = 4
+SMALL_BATCHES = 5
+LARGE_BATCHES = 6
 MOST_LINES = int(10_000_000 * scale)
 MOST_GROWTH = 20
 MOST_SECONDS = 1.2
@@ -43,6 +43,7 @@ def write(path, lines):
     whole, rest = divmod(lines, len(corpus_lines))
     with open(path, "wb") as file:
         file.writelines([corpus] * whole + [b"".join(corpus_lines[:rest])])
+        os.fsync(file.fileno())  # Or the system would write it out during later batches.
 
 
 def user_and_bytes(line):
@@ -143,14 +144,16 @@ class Structured:
         self._query.stop()
 
 
+def small_batch_seconds(stream, name, count):
+    return statistics.median(stream.batch(f"{name}{n}", SMALL_LINES)[0] for n in range(count))
+
+
 def measure(stream):
     _, rows = stream.batch("compared", COMPARED_LINES)
     answer = hashlib.sha256("\n".join(sorted(map(repr, rows))).encode()).hexdigest()
-    small = statistics.median(
-        stream.batch(f"small{n}", SMALL_LINES)[0] for n in range(SMALL_BATCHES)
-    )
-    # A batch's time is taken to be the small one's, and as much again for every line.
-    lines, fixed, runs = COMPARED_LINES, min(small, 0.8), []
+    # A batch's time is taken to be a small one's, and as much again for every line.
+    fixed = min(small_batch_seconds(stream, "early", 2), 0.8)
+    lines, runs = COMPARED_LINES, []
     for number in range(LARGE_BATCHES):
         seconds, _ = stream.batch(f"large{number}", lines)
         runs.append((lines, seconds))
@@ -158,6 +161,8 @@ def measure(stream):
         lines = min(max(int(lines * growth), SMALL_LINES), MOST_LINES)
     in_time = [run for run in runs if run[1] <= MOST_SECONDS] or [min(runs, key=lambda r: r[1])]
     lines, seconds = max(in_time, key=lambda run: run[0] / run[1])
+    # Last, so that a JVM has had time to compile.
+    small = small_batch_seconds(stream, "small", SMALL_BATCHES)
     return {"answer": [len(rows), answer], "small": small, "lines": lines, "seconds": seconds}
 
 

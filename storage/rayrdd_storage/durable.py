@@ -1,7 +1,9 @@
 """Small files that must survive a crash: each is there whole, or not at all."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from rayrdd_storage import filesystems
@@ -9,27 +11,42 @@ from rayrdd_storage.errors import FormatError
 from rayrdd_storage.filesystems import is_local, open_file
 
 
-def write(path: str, content: bytes) -> None:
-    """There must be no other writer of `path`."""
+@contextlib.contextmanager
+def drafted(path: str) -> Iterator[str]:
+    """Where to write a file, which then takes `path`'s place. It must have no other writer."""
     folder, name = os.path.split(path)
-    draft = f"{folder}/.{name}.draft"
-    with open_file(draft, "wb") as file:
-        file.write(content)
+    yield (draft := f"{folder}/.{name}.draft")
     place(draft, path)
     filesystems.discard(draft)
 
 
+def write(path: str, content: bytes) -> None:
+    with drafted(path) as draft, open_file(draft, "wb") as file:
+        file.write(content)
+
+
 def place(source: str, destination: str) -> None:
-    """Give a file its name only once its bytes are on the disk."""
+    """Give a file its name only once its bytes are on the disk. Both then outlast a power cut."""
     flush(source)
     filesystems.system(destination).place(source, destination)
+    flush(os.path.dirname(destination))
 
 
 def flush(path: str) -> None:
-    """A remote file is safe as soon as it is closed."""
+    """A file, or the names in a folder. A remote file is safe as soon as it is closed."""
     if is_local(path):
-        with open(path, "rb") as file:
-            os.fsync(file.fileno())
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def flush_folder(folder: str) -> None:
+    """A new folder, with its files."""
+    if is_local(folder):
+        for path in (*(one.path for one in os.scandir(folder)), folder, os.path.dirname(folder)):
+            flush(path)
 
 
 def write_json(path: str, value: object) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from rayrdd_storage import filesystems, journal
 from rayrdd_storage.errors import UnsupportedError
@@ -66,33 +66,6 @@ def remove_if_empty(folder: str) -> None:
             os.rmdir(folder)
         elif is_vacant(folder):
             system(folder).remove_folder(folder)
-
-
-@contextlib.contextmanager
-def drafted(path: str) -> Iterator[str]:
-    """Where to write a file, which then takes `path`'s place whole and outlasts a power cut."""
-    folder, name = os.path.split(path)
-    yield (draft := os.path.join(folder, f".{name}.draft"))
-    _flush(draft)
-    system(path).place(draft, path)
-    filesystems.discard(draft)
-    _flush(folder)
-
-
-def flush_folder(folder: str) -> None:
-    """Make a new folder of files outlast a power cut."""
-    if is_local(folder):
-        for path in (*(one.path for one in os.scandir(folder)), folder, os.path.dirname(folder)):
-            _flush(path)
-
-
-def _flush(path: str) -> None:
-    if is_local(path):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _is_link(path: str) -> bool:

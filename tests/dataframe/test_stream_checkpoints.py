@@ -19,8 +19,9 @@ FOLDER = "/folder"
 
 
 @pytest.fixture
-def spark(start):
-    with SparkSession(start({"spark.sql.session.timeZone": "UTC"})) as session:
+def spark(start, tmp_path):
+    settings = {"spark.sql.session.timeZone": "UTC", "spark.sql.warehouse.dir": tmp_path / "tables"}
+    with SparkSession(start(settings)) as session:
         yield session
 
 
@@ -77,8 +78,10 @@ def test_another_checkpoint_is_refused(spark, tmp_path):
     running = counts().writeStream.start(
         tmp_path / "out", checkpointLocation=tmp_path / "checkpoint"
     )
-    refused(counts(), "held by a running query")
-    running.stop()
+    refused(counts(folder="b"), "held by a running query")
+    assert running.isActive
+    write(counts(), tmp_path)  # The same query takes the place of its earlier run.
+    assert not running.isActive
     refused(counts(folder="b"), "another query. Its sources: json files in .*/a")
     refused(counts(length="1 minute"), "another query. Its state")
     refused(counts(total=F.max("v")), r"sum\(v\).*max\(v\)")
@@ -114,6 +117,44 @@ def test_only_logged_files_are_read_and_others_are_cleared(spark, tmp_path):
         write(rows, tmp_path, out="b")
     with pytest.raises(AnalysisException, match="written by a stream"):
         spark.range(1).write.mode("append").json(out)
+
+
+@pytest.mark.parametrize("checkpoint", ["out", "out/checkpoint"])
+def test_the_checkpoint_may_lie_in_the_output(spark, tmp_path, checkpoint):
+    for number in range(2):
+        land(tmp_path / "a", number, [(1, "a", number)])
+        write(stream(spark, tmp_path / "a").select("v"), tmp_path, checkpoint=checkpoint)
+    assert sorted(spark.read.parquet(tmp_path / "out").collect()) == [(0,), (1,)]
+
+
+def to_table(rows, folder, name, **options):
+    writer = rows.writeStream.option("checkpointLocation", folder / f"checkpoint-{name}")
+    writer.trigger(availableNow=True).toTable(name, **options).awaitTermination()
+
+
+def test_streams_to_and_from_tables(spark, tmp_path):
+    spark.sql("CREATE TABLE copy (v BIGINT, k STRING) USING json")
+    rows = stream(spark, tmp_path / "a").select("k", "v")
+    for number, key in enumerate("ab"):
+        land(tmp_path / "a", number, [(1, key, number), (1, None, 7)])
+        to_table(rows, tmp_path, "made", format="csv", partitionBy="k", header=True, sep="|")
+        (tmp_path / f"checkpoint-made/commits/{number}").unlink()
+        to_table(spark.readStream.table("made").select("made.k", "V"), tmp_path, "copy")
+    for name in ("made", "copy"):
+        found = sorted(spark.table(name).collect(), key=tuple)
+        assert found == [(0, "a"), (1, "b"), (7, None), (7, None)]
+    assert spark.sql("SHOW PARTITIONS made").count() == 3
+
+    to_table(rows, tmp_path, "versions", format="delta", path=tmp_path / "versions")
+    assert spark.table("versions").count() == 4
+    with pytest.raises(AnalysisException, match="another format"):
+        to_table(rows, tmp_path, "copy", format="orc")
+    with pytest.raises(AnalysisException, match="another set of columns"):
+        to_table(rows.drop("k"), tmp_path, "copy")
+    with pytest.raises(AnalysisException, match="written by a stream"):
+        spark.sql("INSERT INTO copy VALUES (1, 'z')")
+    with pytest.raises(AnalysisException, match="written by a stream"):
+        spark.sql("INSERT INTO made VALUES (1, 'z')")
 
 
 def test_a_repeated_batch_reaches_a_delta_table_once(spark, tmp_path):

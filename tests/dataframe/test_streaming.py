@@ -1,6 +1,8 @@
 """Structured Streaming: its sources, sinks and queries, and streamed against batch answers."""
 
 import datetime
+import json
+import os
 import random
 import socket
 import threading
@@ -114,7 +116,10 @@ def test_a_large_state_is_stored_by_its_changes(session, tmp_path):
 
     assert update(0, 150_000) == (150_000, 150_000, 0)
     assert update(149_998, 150_001) == (3, 150_001, 2)
-    assert sum(file.stat().st_size for file in (tmp_path / "c/state/0").glob("1-*")) < 4000
+    session.conf.set("spark.sql.streaming.stateStore.minDeltasForSnapshot", 2)
+    assert update(150_001, 150_003) == (2, 150_003, 0)
+    assert update(150_000, 150_004) == (4, 150_004, 3)
+    assert sum(file.stat().st_size for file in (tmp_path / "c/state/0").glob("[1-3]-*")) < 12_000
 
 
 def test_aggregates_see_batches_in_order(spark, tmp_path):
@@ -130,6 +135,12 @@ def test_no_row_is_late_by_a_dropped_time_or_for_being_before_1970(session, tmp_
     rows = marked(stream(session, tmp_path))
     assert flat(drained(rows.select("k").distinct())) == [("a",), ("b",), ("c",)]
     assert flat(drained(rows.groupBy("t").count().select("count"))) == [(1,)]
+
+
+def test_a_watermark_that_has_moved_gives_a_batch_even_if_no_group_closes(session, tmp_path):
+    land(tmp_path, 0, [(100, "a", 1)])
+    counts = marked(stream(session, tmp_path)).groupBy("k").count()
+    assert drained(counts, "update") == [[("a", 1)], []]
 
 
 def test_a_join_within_days_is_bounded_in_any_zone(session, tmp_path):
@@ -217,6 +228,54 @@ def test_files_stay_taken_once_their_log_is_summed_up(session, tmp_path):
     writer = stream(session, tmp_path / "in").writeStream.format("noop").trigger(once=True)
     assert [read(0, 101), read(101, 102), read(102, 104), read(0, 0)] == [101, 1, 2, 0]
     assert len(list((tmp_path / "c/sources/0").iterdir())) == 3
+
+
+def test_files_far_older_than_the_newest_taken_are_passed_over(session, tmp_path):
+    def read(*hours):
+        for hour in hours:
+            (path := tmp_path / "in" / str(hour)).write_text(str(hour))
+            os.utime(path, (3600 * hour,) * 2)
+        rows = session.readStream.option("maxFileAge", "2h").text(tmp_path / "in")
+        return [int(value) for (value,) in flat(drained(rows, checkpointLocation=tmp_path / "c"))]
+
+    (tmp_path / "in").mkdir()
+    assert [read(1, 5), read(2, 4), read(6, 9), read(3)] == [[1, 5], [4], [6, 9], []]
+
+
+def test_each_query_has_views_of_its_own(session, tmp_path):
+    both, seen = threading.Barrier(2, timeout=60), {}
+
+    def start(name):
+        def merge(rows, _):
+            rows.createOrReplaceTempView("updates")
+            both.wait()
+            seen[name] = rows.sparkSession.sql("SELECT k, id FROM updates, known").collect()
+
+        land(tmp_path / name, 0, [(1, name, 1)])
+        writer = stream(session, tmp_path / name).writeStream.foreachBatch(merge)
+        return writer.trigger(availableNow=True).start()
+
+    session.range(1).createTempView("known")
+    for query in [start("a"), start("b")]:
+        query.awaitTermination()
+    assert seen == {"a": [("a", 0)], "b": [("b", 0)]}
+    assert not session.catalog.tableExists("updates")
+
+
+def test_progress_has_offsets_as_text_and_observed_metrics(session, tmp_path):
+    for number in range(2):
+        land(tmp_path, number, [(1, "a", number), (1, "b", 5)])
+    rows = stream(session, tmp_path)
+    rows = rows.observe("seen", F.sum(rows.v).alias("total")).filter("k = 'a'").select("k")
+    query = rows.writeStream.format("noop").trigger(availableNow=True).start()
+    query.awaitTermination()
+    first, last = query.recentProgress
+    assert [one.observedMetrics["seen"].total for one in (first, last)] == [5, 6]
+    assert (last.sink.numOutputRows, last.sources[0].endOffset) == (1, '{"logOffset": 1}')
+    assert {"queryPlanning", "walCommit"} < last.durationMs.keys()
+    plain = json.loads(last.json)
+    assert plain["sources"][0]["endOffset"] == {"logOffset": 1}
+    assert plain["observedMetrics"] == {"seen": {"total": 6}}
 
 
 def test_a_socket_into_the_console(session, capsys):

@@ -93,17 +93,20 @@ def _window(
         )
     now = call("micros", "epoch_us({0})", T.LongType(), time)
     past = f"((({{0}} - ({shift})) % {slide} + {slide}) % {slide})"
-    start, end = (f"make_timestamp({{0}} - {past} + {ahead})" for ahead in (0, length))
-    latest = _span(call("start", start, time.type, now), call("end", end, time.type, now))
+
+    def span(start: str) -> str:
+        end = f"{start} + {length}"
+        return f"struct_pack(f0 := make_timestamp({start}), f1 := make_timestamp({end}))"
+
+    kind, start = _span(time, time).type, call("start", f"({{0}} - {past})", now.type, now)
     origin = time, *(Literal(one, T.LongType()) for one in (length, slide, shift))
     if slide == length:
-        return TimeWindow(_labelled("window", latest, *origin), logic.is_not_null(time))
-    start = f"{{0}} - {past} - back * {slide}"
+        only = call("span", span("{0}"), kind, start, nullable=False, strict=False)
+        return TimeWindow(_labelled("window", only, *origin), logic.is_not_null(time))
     steps = f"range({math.ceil(length / slide)})"
     steps = f"list_filter({steps}, lambda back: {past} + back * {slide} < {length})"
-    span = f"struct_pack(f0 := make_timestamp({start}), f1 := make_timestamp({start} + {length}))"
-    template = f"list_transform({steps}, lambda back: {span})"
-    spans = call("windows", template, T.ArrayType(latest.type), now)
+    each = span(f"{{0}} - {past} - back * {slide}")
+    spans = call("windows", f"list_transform({steps}, lambda back: {each})", T.ArrayType(kind), now)
     return TimeWindow(_labelled("window", spans, *origin), logic.is_not_null(time))
 
 

@@ -36,7 +36,7 @@ from rayrdd_dataframe.plan import (
 )
 from rayrdd_dataframe.python.function import PythonAggregate
 from rayrdd_dataframe.streaming.event_time import event_times, has_passed
-from rayrdd_dataframe.streaming.nodes import Mode, cannot_stream
+from rayrdd_dataframe.streaming.nodes import Mode, Watermark, cannot_stream
 from rayrdd_dataframe.streaming.state import Batch, Operator, Table, flag, listed, stacked
 
 _FEW_VERSIONS = 100_000
@@ -65,7 +65,10 @@ class Aggregation(Operator):
             )
         self._table = Table(self._keys, [named(one)[0] for one in self._partials])
         self._is_new = flag("new")
-        self.tables, self.follows_watermark = [self._table], bool(self._times)
+        self.tables = [self._table]
+        # Even if no group can close: Spark runs that batch too, and its number shows.
+        has_watermark = any(isinstance(one, Watermark) for one in plan.walk())
+        self.follows_watermark = has_watermark and mode != "complete"
         self.meaning = (
             f"{mode} aggregates [{', '.join(map(_described, self._partials))}] "
             f"by [{listed(self._keys)}]{''.join(map(_spans, _windows_of(plan)))}"

@@ -18,12 +18,12 @@ from rayrdd_dataframe.plan import (
 )
 from rayrdd_dataframe.streaming.aggregation import Aggregation, Sessions, is_session
 from rayrdd_dataframe.streaming.deduplication import FirstFew, FirstRows
-from rayrdd_dataframe.streaming.event_time import micros
 from rayrdd_dataframe.streaming.groups import GroupsWithState
 from rayrdd_dataframe.streaming.joins import StreamJoin
 from rayrdd_dataframe.streaming.nodes import (
     Deduplication,
     Mode,
+    Observed,
     Static,
     TransformWithState,
     Watermark,
@@ -82,7 +82,11 @@ class Incremental:
             if operator := self._operators.get(plan):
                 return operator.step(batch, *inputs)
             if isinstance(plan, Watermark):
-                return batch.watch(self.watermarks.index(plan), inputs[0], micros(plan.time))
+                return batch.watch(self.watermarks.index(plan), inputs[0], plan.time)
+            if isinstance(plan, Observed):
+                rows = batch.hold(inputs[0], inputs[0].output).plan
+                batch.observe(plan.name, plan.measure(rows))
+                return rows
             return (plan.child if isinstance(plan, Deduplication) else plan).with_children(inputs)
 
         return visit(self.plan)

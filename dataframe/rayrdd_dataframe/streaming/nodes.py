@@ -1,6 +1,6 @@
 """What the plan of a stream has that no other plan does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NoReturn
 
@@ -39,6 +39,20 @@ class Watermark(Unary):
     @property
     def expressions(self) -> Sequence[Expr]:
         return (self.time,)
+
+
+@dataclass(frozen=True, eq=False)
+class Observed(Unary):
+    """Each batch's progress has some aggregates of these rows, under `name`."""
+
+    name: str
+    columns: tuple[Attribute, ...]
+    #: Gives the aggregates' row, for a plan of one batch's `columns`.
+    measure: Callable[[Plan], object]
+
+    @property
+    def expressions(self) -> Sequence[Expr]:
+        return self.columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,11 +53,13 @@ class Batch(Protocol):
     def new_rows(self, scan: Scan) -> Plan:
         """What this batch has for the scan of a stream."""
 
-    def watch(self, watermark: int, rows: Plan, time: Expr) -> Plan:
-        """The same rows, whose `time`s, in microseconds, move the watermark of this number."""
+    def watch(self, watermark: int, rows: Plan, time: Attribute) -> Plan:
+        """The same rows, whose `time`s move the watermark of this number."""
 
     def hold(self, rows: Plan, columns: Sequence[Attribute], flag: Attribute | None = None) -> Held:
         """Compute these columns now."""
+
+    def observe(self, name: str, metrics: object) -> None: ...
 
     def versions(self, table: "Table") -> Plan:
         """Every change that is stored so far, under the table's `stored` columns."""

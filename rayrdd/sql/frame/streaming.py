@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rayrdd.errors import AnalysisException
+from rayrdd.sql.column import Column
 from rayrdd.sql.frame.base import Base
+from rayrdd_dataframe.plan import Plan
 from rayrdd_dataframe.streaming import calls
-from rayrdd_dataframe.streaming.nodes import is_streaming
+from rayrdd_dataframe.streaming.nodes import Observed, is_streaming
 
 if TYPE_CHECKING:
     from rayrdd.sql.dataframe import DataFrame
@@ -38,3 +40,13 @@ class Streaming(Base):
     def dropDuplicatesWithinWatermark(self, subset: Sequence[str] | None = None) -> "DataFrame":
         """As `dropDuplicates`, but a key is forgotten one watermark delay after its first row."""
         return self._with(calls.within_watermark(self._frame.dropDuplicates(subset)._relation))
+
+    def _observed(self, name: str, metrics: Sequence[Column]) -> "DataFrame":
+        relation = self._relation
+        self._frame.agg(*metrics)  # A mistake in them is raised here, and not by the first batch.
+
+        def measure(rows: Plan) -> object:
+            return self._with(relation.then(rows)).agg(*metrics).first()
+
+        observed = Observed(relation.plan, name, tuple(relation.attributes), measure)
+        return self._with(relation.then(observed))

@@ -79,10 +79,15 @@ class FileSource(Source):
     def _can_split(self, path: str) -> bool:
         return True
 
-    def _packed(self) -> list[list[tuple[int, int, int]]]:
-        """For each partition, byte ranges as (the file's position, start, stop), in order."""
+    def _packed(self, evenly: bool = False) -> list[list[tuple[int, int, int]]]:
+        """For each partition, byte ranges as (the file's position, start, stop), in order.
+
+        They are Spark's, which may leave cores idle in the last wave, unless cut `evenly`.
+        """
         files = self._listing.files
         per_core = sum(file.size + _OPEN_COST_BYTES for file in files) // self._cores
+        if evenly:
+            per_core = per_core // (per_core // _MAX_PARTITION_BYTES + 1)
         limit = min(_MAX_PARTITION_BYTES, max(_OPEN_COST_BYTES, per_core))
         groups: list[list[tuple[int, int, int]]] = []
         held = 0

@@ -87,7 +87,8 @@ class RecordSource(FileSource, BatchSource):
             i for column, i in zip(columns, stored) if column not in folders and i is not None
         ]
         # Partitions that nobody sees need not be Spark's, which hold 32 small files at the most.
-        packed = self._packed() if parts is None else _joined(self._packed(), self._cores, parts)
+        packed = self._packed(evenly=parts is not None)
+        packed = packed if parts is None else _joined(packed, self._cores, parts)
         groups = []
         for ranges in packed:
             splits = [Split(self._listing.files[file], start, stop) for file, start, stop in ranges]

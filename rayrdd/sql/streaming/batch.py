@@ -17,8 +17,8 @@ from rayrdd.sql.streaming.connectors import Cursor, Offset
 from rayrdd.sql.streaming.state_store import StateStore, stored_scan
 from rayrdd.sql.tables import LocalTable
 from rayrdd_dataframe import types as T
-from rayrdd_dataframe.expressions import Attribute, Expr
-from rayrdd_dataframe.plan import Plan, Scan, extended, named
+from rayrdd_dataframe.expressions import Attribute
+from rayrdd_dataframe.plan import Plan, Scan
 from rayrdd_dataframe.sources import BatchSource, Source
 from rayrdd_dataframe.streaming.state import Held, Operator, Table
 
@@ -130,6 +130,7 @@ class RunningBatch:
         #: What each watermark saw, and the late rows of each operator, by its first table.
         self.event_times: dict[int, list[tasks.Numbers]] = {}
         self.late = Counter[int]()
+        self.observed: dict[str, object] = {}
         self._executor = session._executor
         self._intakes, self._stores = intakes, stores
         self._held: list[RDD[Any]] = []
@@ -141,15 +142,17 @@ class RunningBatch:
     def new_rows(self, scan: Scan) -> Plan:
         return self._intakes[scan.source].in_place_of(scan)
 
-    def watch(self, watermark: int, rows: Plan, time: Expr) -> Plan:
-        item = named(time)
-        scan, measured = self._hold(extended(rows, [item]), [*rows.output, item[0]], item[0])
+    def watch(self, watermark: int, rows: Plan, time: Attribute) -> Plan:
+        scan, measured = self._hold(rows, rows.output, time)
         (self.event_times[watermark],) = measured.columns
-        return replace(scan, attributes=scan.attributes[:-1], columns=scan.columns[:-1])
+        return scan
 
     def hold(self, rows: Plan, columns: Sequence[Attribute], flag: Attribute | None = None) -> Held:
         scan, measured = self._hold(rows, columns, flag)
         return Held(scan, measured.rows, sum(measured.totals()))
+
+    def observe(self, name: str, metrics: object) -> None:
+        self.observed[name] = metrics
 
     def versions(self, table: Table) -> Plan:
         return self._stores[table.number].versions(table.stored)
@@ -161,9 +164,9 @@ class RunningBatch:
         rdd = self._computed(changes, table.stored)
         return self._stores[table.number].add(self.number, rdd, table.stored)
 
-    def snapshot(self, table: Table) -> None:
-        rdd = self._computed(table.snapshot(self), table.stored)
-        self._stores[table.number].replace(self.number, rdd)
+    def compact(self, table: Table) -> None:
+        store = self._stores[table.number]
+        store.compact(self.number, lambda: self._computed(table.snapshot(self), table.stored))
 
     def count_late(self, operator: Operator, rows: int) -> None:
         self.late[operator.tables[0].number] += rows

@@ -21,6 +21,7 @@ from rayrdd_storage.errors import FormatError
 FORMAT, VERSION = "rayrdd-stream", 1
 #: With the last commit removed, a query can still go back and repeat that batch.
 _KEPT_BATCHES = 2
+_CONTENTS = ("metadata", "lock", "offsets", "commits", "state", "sources")
 _START_ANEW = "Give this query a new checkpointLocation."
 
 
@@ -87,6 +88,10 @@ class Checkpoint:
         described = {"id": query, "sources": sources, "first": first, "state": state}
         durable.write_json(self._metadata, {"format": FORMAT, "version": VERSION, **described})
         return query, first
+
+    def owns(self, path: str) -> bool:
+        """A sink may write in the same folder, or in one above it."""
+        return any(upkeep.contains(f"{self.folder}/{name}", path) for name in _CONTENTS)
 
     def part(self, kind: str, number: int) -> str:
         """The folder of a source, or of a table of the state."""

@@ -39,7 +39,9 @@ class Execution:
         checkpoint: Checkpoint,
         resources: contextlib.ExitStack,
     ) -> None:
-        self.session, self.query, self.sink = frame.sparkSession, query, sink
+        # A copy, or the views that two queries make in `foreachBatch` would replace each other.
+        self.session = frame.sparkSession._copy()
+        self.query, self.sink = query, sink
         self._fields, self._checkpoint = frame._relation.fields, checkpoint
         conf = self.session.conf
         self._most_runs = setting(conf.getAll, _RUNS_PER_SNAPSHOT, positive, 10)
@@ -47,10 +49,10 @@ class Execution:
         if self._policy not in ("min", "max"):
             raise IllegalArgumentException(f"{_POLICY} is min or max, not {self._policy!r}.")
         self._runs_without_rows = conf.flag(_NO_DATA_BATCHES, True)
-        self.streams = [one for one in query.streams if isinstance(one, Stream)]
+        self.streams = _streams_of(query)
 
         resources.enter_context(checkpoint.held())
-        known = [one.identity for one in self.streams], [one.meaning for one in query.operators]
+        known = _signature(query)
         beginning = checkpoint.beginning(*known)
         self._cursors = [
             resources.enter_context(contextlib.closing(one.open(checkpoint.part("sources", at))))
@@ -91,6 +93,10 @@ class Execution:
         has_state = any(self.stores[one.tables[0].number].rows for one in operators)
         return has_state and self._runs_without_rows
 
+    def is_run_of(self, query: Incremental, sink: Sink, checkpoint: Checkpoint) -> bool:
+        own = self._checkpoint.folder, self.sink.description, _signature(self.query)
+        return own == (checkpoint.folder, sink.description, _signature(query))
+
     def unfinished(self) -> Planned | None:
         """The batch that the run before began and did not commit. It is given only once."""
         planned, self._unfinished = self._unfinished, None
@@ -102,15 +108,19 @@ class Execution:
             if not cursor.seal():
                 self._limits[at] = cursor.latest(start)
 
-    def plan(self, *, whole: bool = False, regardless: bool = False) -> Planned | None:
+    def plan(
+        self, report: reports.Report, *, whole: bool = False, regardless: bool = False
+    ) -> Planned | None:
         """Log the next batch, if there is work for one. With `whole`, its intake has no bound."""
-        ends = [self._end(at, start, whole) for at, start in enumerate(self.offsets)]
+        with report.timing("latestOffset"):
+            ends = [self._end(at, start, whole) for at, start in enumerate(self.offsets)]
         has_moved = self.watermark != self._last.planned.watermark and self._runs_without_rows
         is_due = has_moved and any(one.follows_watermark for one in self.query.operators)
         if ends == self.offsets and not (is_due or regardless):
             return None
         planned = Planned(self.batch, ends, time.time_ns() // 10**6, self.watermark)
-        self._checkpoint.plan(planned)
+        with report.timing("walCommit"):
+            self._checkpoint.plan(planned)
         return planned
 
     def deliver(self, planned: Planned, report: reports.Report) -> Committed:
@@ -122,14 +132,15 @@ class Execution:
             }
         earlier = self._last.planned.watermark
         batch = RunningBatch(self.session, planned, earlier, intakes, self.stores)  # type: ignore[arg-type]
+        with report.timing("queryPlanning"), compiling(self.session._settings):
+            query = self.query.at(planned.batch, planned.time)
         with report.timing("addBatch"), contextlib.closing(batch):
             with compiling(self.session._settings):
-                query = self.query.at(planned.batch, planned.time)
                 output = Relation(query.output(batch), self._fields)
             written = self.sink.write(planned.batch, self.session._frame(output))
             for table, store in zip(query.tables, self.stores):
                 if store.runs > self._most_runs:
-                    batch.snapshot(table)
+                    batch.compact(table)
         counts = [intake.count() for intake in intakes.values()]
         report.describe(self, planned.ends, counts, written, batch)
         marks = self._marks(batch)
@@ -139,9 +150,7 @@ class Execution:
         self._checkpoint.commit(done)
         before, self._last = self._last, done
         dropped, self._commits = self._commits[:-1], [*self._commits[-1:], done]
-        if any(
-            _has_snapshot_since(*pair) for old in dropped for pair in zip(old.state, before.state)
-        ):
+        if any(_was_compacted(*pair) for old in dropped for pair in zip(old.state, before.state)):
             self._sweep()
         if before.planned.batch >= 0:
             # The batch before's, since the checkpoint can still go back to its end.
@@ -178,9 +187,18 @@ class Execution:
             store.sweep(commit.state[at] for commit in self._commits)
 
 
+def _streams_of(query: Incremental) -> list[Stream]:
+    return [one for one in query.streams if isinstance(one, Stream)]
+
+
+def _signature(query: Incremental) -> tuple[list[str], list[str]]:
+    """What a checkpoint knows its query by."""
+    return [one.identity for one in _streams_of(query)], [one.meaning for one in query.operators]
+
+
 def _latest(times: Sequence[int | None]) -> int | None:
     return max((one for one in times if one is not None), default=None)
 
 
-def _has_snapshot_since(earlier: Any, later: Any) -> bool:
-    return bool(earlier["runs"][:1] != later["runs"][:1])
+def _was_compacted(earlier: Any, later: Any) -> bool:
+    return bool(earlier["runs"] != later["runs"][: len(earlier["runs"])])

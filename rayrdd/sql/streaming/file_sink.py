@@ -9,6 +9,7 @@ from rayrdd.errors import AnalysisException, IllegalArgumentException
 from rayrdd.sql.io.formats import as_options, make_encoder
 from rayrdd.sql.io.listing import folder_zone
 from rayrdd.sql.io.writing import Partitioning, rows_per_file, write_table
+from rayrdd.sql.streaming.checkpoint import Checkpoint
 from rayrdd.sql.streaming.connectors import Destination, Sink
 from rayrdd.sql.warehouse import caching
 from rayrdd_storage import durable, filesystems, upkeep
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 
 class FileSink(Sink):
-    def __init__(self, session: "SparkSession", format: str, destination: Destination) -> None:
+    def __init__(
+        self, session: "SparkSession", format: str, destination: Destination, checkpoint: Checkpoint
+    ) -> None:
         options = as_options(destination.options)
         options.refuse_credentials()
         options.refuse("retention")
@@ -35,7 +38,7 @@ class FileSink(Sink):
             )
         if (path := options.get("path")) is None:
             raise IllegalArgumentException("There is no path to write to.")
-        self._session, self._folder = session, resolve(path)
+        self._session, self._folder, self._checkpoint = session, resolve(path), checkpoint
         self._log, self._staging = SinkLog(self._folder), f"{self._folder}/_temporary"
         zone = folder_zone(options, session._settings.time_zone)
         self._partitioning = Partitioning.by(
@@ -97,7 +100,7 @@ class FileSink(Sink):
                 raise self._refusal("is written by a query with another checkpoint")
         elif self._log.latest() is not None or has_delta_log(self._folder):
             raise self._refusal("has the log of a Spark stream or of a Delta table")
-        elif self._files():
+        elif not all(self._checkpoint.owns(one.path) for one in self._files()):
             raise self._refusal("holds other files, which a stream's log would hide from readers")
         else:
             upkeep.make(self._log.folder)

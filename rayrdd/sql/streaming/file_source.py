@@ -6,12 +6,14 @@
 Files are kept as an object, from each one's name to the time of its last change.
 """
 
+import math
 import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from rayrdd.engine.settings import seconds, setting
 from rayrdd.errors import AnalysisException, IllegalArgumentException
 from rayrdd.sql.io.choosing import file_filter, ignores
 from rayrdd.sql.io.formats import as_options, open_source
@@ -64,7 +66,7 @@ class FileStream(Stream):
     ) -> None:
         self._session, self._format, self.options = session, format, as_options(stated)
         options = self.options
-        options.refuse("maxFileAge", "modifiedAfter", "modifiedBefore")
+        options.refuse("modifiedAfter", "modifiedBefore")
         if (path := options.get("path")) is None:
             raise IllegalArgumentException("There is no path to read from.")
         if given is None and format != "text" and not session.conf.flag(_INFERS, False):
@@ -79,6 +81,7 @@ class FileStream(Stream):
             self.options = options.with_default("basePath", self.path)
         self.most_files = options.count("maxFilesPerTrigger") or sys.maxsize
         self.most_bytes = options.count("maxBytesPerTrigger") or sys.maxsize
+        self.most_age = self._most_age()
         self.cleaning = self._cleaning()
         self.schema = self._open([file.path for file in self.listed()], given).schema
 
@@ -137,6 +140,13 @@ class FileStream(Stream):
     def _open(self, paths: Sequence[str], given: T.StructType | None) -> Source:
         listing = Listing.of(paths, self.options, given, self._session._settings.time_zone)
         return open_source(self._session, self._format, listing, self.options, given)
+
+    def _most_age(self) -> float:
+        stated = self.options.get("maxFileAge")
+        age = setting({"maxFileAge": stated} if stated else {}, "maxFileAge", seconds, math.inf)
+        # The newest files would then make those that wait behind them too old.
+        is_bounded = min(self.most_files, self.most_bytes) < sys.maxsize
+        return math.inf if is_bounded and self.options.flag("latestFirst") else age
 
     def _cleaning(self) -> str:
         how = self.options.text("cleanSource", "off").lower()
@@ -203,7 +213,9 @@ class _FileCursor(Cursor):
     def _new_entries(self) -> Iterator[dict[str, Any]]:
         stream, files = self._stream, self._stream.listed()
         present = {self._name(file.path): file for file in files}
+        oldest = max(filter(None, self._known.values()), default=0) - stream.most_age
         new = [file for name, file in present.items() if self._is_new(name, file)]
+        new = [file for file in new if file.modified is None or file.modified >= oldest]
         new.sort(
             key=lambda file: (file.modified or 0, file.path),
             reverse=stream.options.flag("latestFirst"),

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from rayrdd_dataframe.row import Row
+
 if TYPE_CHECKING:
     from rayrdd.sql.session import SparkSession
 
@@ -27,14 +29,18 @@ class _Fields(dict[str, Any]):
 
     @property
     def json(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
+        return json.dumps(self._nested(), separators=(",", ":"), default=str)
 
     @property
     def prettyJson(self) -> str:
-        return json.dumps(self, indent=2, separators=(",", " : "))
+        return json.dumps(self._nested(), indent=2, separators=(",", " : "), default=str)
 
     def __repr__(self) -> str:
         return self.prettyJson
+
+    def _nested(self) -> Mapping[str, Any]:
+        """What its JSON has."""
+        return self
 
 
 class StateOperatorProgress(_Fields):
@@ -42,7 +48,17 @@ class StateOperatorProgress(_Fields):
 
 
 class SourceProgress(_Fields):
-    """The offsets and the rows that one stream gave a batch."""
+    """The offsets, as JSON text, and the rows that one stream gave a batch."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._offsets = {name: one for name, one in fields.items() if name.endswith("Offset")}
+        offsets = self._offsets.items()
+        super().__init__(
+            fields, **{k: one if isinstance(one, str) else json.dumps(one) for k, one in offsets}
+        )
+
+    def _nested(self) -> Mapping[str, Any]:
+        return self | self._offsets
 
 
 class SinkProgress(_Fields):
@@ -70,6 +86,15 @@ class StreamingQueryProgress(_Fields):
     @property
     def runId(self) -> uuid.UUID:
         return uuid.UUID(self["runId"])
+
+    def _nested(self) -> Mapping[str, Any]:
+        observed = self.get("observedMetrics", {}).items()
+        return self | {
+            "sources": [one._nested() for one in self["sources"]],
+            "observedMetrics": {
+                name: one.asDict(True) if isinstance(one, Row) else one for name, one in observed
+            },
+        }
 
 
 @dataclass(frozen=True)

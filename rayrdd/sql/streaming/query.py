@@ -56,12 +56,17 @@ class StreamingQuery:
     """What `writeStream.start` gives. Its batches run on a thread of its own."""
 
     def __init__(
-        self, run: Execution, name: str | None, trigger: Trigger, resources: contextlib.ExitStack
+        self,
+        manager: "StreamingQueryManager",
+        run: Execution,
+        name: str | None,
+        trigger: Trigger,
+        resources: contextlib.ExitStack,
     ) -> None:
         #: The same after a restart from the checkpoint, which `runId` is not.
         self.id, self.runId, self.name = run.id, str(uuid.uuid4()), name
         self._run, self._trigger, self._resources = run, trigger, resources
-        self._manager, self._context = run.session.streams, run.session.sparkContext
+        self._manager, self._context = manager, run.session.sparkContext
         self._changed = self._manager._changed
         self._progress: deque[listener.StreamingQueryProgress] = deque(maxlen=_KEPT_PROGRESS)
         self._status = ("Initializing sources", False, False)
@@ -199,9 +204,7 @@ class StreamingQuery:
             self._triggers += 1
             self._status = ("Getting offsets", False, True)
             report = Report()
-            with report.timing("latestOffset"):
-                planned = run.plan(whole=kind == "once")
-            if planned:
+            if planned := run.plan(report, whole=kind == "once"):
                 self._process(planned, report)
             else:
                 self._idle(report)
@@ -224,7 +227,7 @@ class StreamingQuery:
         if run.awaits_timeouts and (
             not previous or report.began - previous.began >= _TIMEOUT_CHECK_SECONDS
         ):
-            planned = run.plan(regardless=True)
+            planned = run.plan(report, regardless=True)
             assert planned
             self._process(planned, report)
         elif not previous:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from rayrdd.core.context import SparkContext
@@ -20,7 +20,7 @@ from rayrdd.sql.readwriter import (
     _flat,
     require_format,
 )
-from rayrdd.sql.streaming import file_sink, file_source, rate, sinks, socket_source
+from rayrdd.sql.streaming import file_sink, file_source, rate, sinks, socket_source, tables
 from rayrdd.sql.streaming.checkpoint import Checkpoint
 from rayrdd.sql.streaming.connectors import Destination, Sink, Stream, StreamedFrom, StreamedTo
 from rayrdd.sql.streaming.execution import Execution
@@ -50,6 +50,9 @@ _SINKS: dict[str, Callable[["SparkSession", Destination], Sink]] = {
     "noop": sinks.Nowhere,
 }
 _CHECKPOINTS = "spark.sql.streaming.checkpointLocation"
+_STOPS_EARLIER_RUN = "spark.sql.streaming.stopActiveRunOnRestart"
+_NEEDS_CHECKPOINT = f"Give the option checkpointLocation, or set {_CHECKPOINTS}."
+_QUERY_OPTIONS = ("checkpointlocation", "queryname")
 
 
 def _require_format(name: str) -> None:
@@ -101,10 +104,10 @@ class DataStreamReader(DataFrameReader):
         return session._from_source(_STREAMS[name](session.sparkContext, self._options))
 
     def table(self, tableName: str) -> "DataFrame":
-        """A temporary view of a stream."""
-        if not (frame := super().table(tableName)).isStreaming:
-            raise unsupported("reading a table as a stream", "Read its folder with load.")
-        return frame
+        """The files that come to a table of the catalog, or a temporary view of a stream."""
+        if (frame := super().table(tableName)).isStreaming:
+            return frame
+        return tables.stream(self._session, tableName, self._given)
 
     jdbc = Unsupported("Read the table with spark.read.")
     name = Unsupported("Keep the sources in their order.", "naming a stream's source")
@@ -195,39 +198,78 @@ class DataStreamWriter(_Configured):
         **options: object,
     ) -> StreamingQuery:
         """Start the query, or go on from its `checkpointLocation`. It runs in the background."""
+        self._configure(format, outputMode, partitionBy, queryName, options)
+        self._refuse_second_path(path)
+        with file_errors():
+            checkpoint = self._lasting_checkpoint()
+            return self._start(self._df, self._sink_for(path, checkpoint), checkpoint)
+
+    def toTable(
+        self,
+        tableName: str,
+        format: FormatName | None = None,
+        outputMode: str | None = None,
+        partitionBy: Columns | None = None,
+        queryName: str | None = None,
+        **options: object,
+    ) -> StreamingQuery:
+        """As `start`, into a table of the catalog, which is made if there is none."""
+        self._configure(format, outputMode, partitionBy, queryName, options)
+        if self._sink:
+            raise AnalysisException("foreach and foreachBatch write to no table. Use start.")
+        with file_errors():
+            if (checkpoint := self._lasting_checkpoint()) is None:
+                raise AnalysisException(_NEEDS_CHECKPOINT)
+            destination = self._destination(None)
+            rows, sink = tables.sink(self._df, tableName, self._format, destination, checkpoint)
+            return self._start(rows, sink, checkpoint)
+
+    clusterBy = Unsupported("Use partitionBy.")
+
+    def _configure(
+        self,
+        format: str | None,
+        mode: str | None,
+        partition_by: Columns | None,
+        name: str | None,
+        options: Mapping[str, object],
+    ) -> None:
         self.options(**options)
         for apply, value in (
             (self.format, format),
-            (self.outputMode, outputMode),
-            (self.partitionBy, partitionBy),
-            (self.queryName, queryName or self._options.get("queryName")),
+            (self.outputMode, mode),
+            (self.partitionBy, partition_by),
+            (self.queryName, name or self._options.get("queryName")),
         ):
             if value is not None:
                 apply(value)  # type: ignore[arg-type]
-        self._refuse_second_path(path)
-        session, relation = self._session, self._df._relation
-        with compiling(session._settings):
-            query = Incremental.of(relation.plan, relation.attributes, self._mode)
-        with session.streams._starting, file_errors(), contextlib.ExitStack() as resources:
-            session.streams._refuse_taken(self._name)
-            sink = self._sink_for(path)
-            checkpoint = Checkpoint(self._checkpoint_folder(sink, resources))
-            run = Execution(self._df, query, sink, checkpoint, resources)
-            started = StreamingQuery(run, self._name, self._trigger, resources.pop_all())
-            session.streams._add(started)
+
+    def _start(self, rows: "DataFrame", sink: Sink, lasting: Checkpoint | None) -> StreamingQuery:
+        manager = self._session.streams
+        with compiling(self._session._settings):
+            query = Incremental.of(rows._relation.plan, rows._relation.attributes, self._mode)
+        manager._refuse_taken(self._name)
+        if lasting is None and sink.needs_checkpoint:
+            raise AnalysisException(_NEEDS_CHECKPOINT)
+        if lasting and self._session.conf.flag(_STOPS_EARLIER_RUN, True):
+            for earlier in manager.active:
+                if earlier._run.is_run_of(query, sink, lasting):
+                    earlier.stop()
+        with manager._starting, contextlib.ExitStack() as resources:
+            manager._refuse_taken(self._name)
+            run = Execution(rows, query, sink, lasting or _passing_checkpoint(resources), resources)
+            started = StreamingQuery(manager, run, self._name, self._trigger, resources.pop_all())
+            manager._add(started)
         return started
 
-    toTable = Unsupported("Write to the table's folder with start, or use foreachBatch.")
-    clusterBy = Unsupported("Use partitionBy.")
+    def _destination(self, path: PathLike | None) -> Destination:
+        given = self._with_path(path).items()
+        options = {key: value for key, value in given if key.lower() not in _QUERY_OPTIONS}
+        return Destination(self._df.schema, self._mode, options, self._partition_by, self._name)
 
-    def _sink_for(self, path: PathLike | None) -> Sink:
+    def _sink_for(self, path: PathLike | None, checkpoint: Checkpoint | None) -> Sink:
         session, name = self._session, named_format(self._session, self._format)
-        options = {
-            k: v for k, v in self._with_path(path).items() if k.lower() != "checkpointlocation"
-        }
-        destination = Destination(
-            self._df.schema, self._mode, options, self._partition_by, self._name
-        )
+        destination = self._destination(path)
         if self._sink:
             if self._partition_by:
                 raise AnalysisException("foreach and foreachBatch take no partitionBy.")
@@ -240,15 +282,19 @@ class DataStreamWriter(_Configured):
             raise unsupported(
                 f"streaming to the format {name}", "Write each batch in foreachBatch."
             )
-        return file_sink.FileSink(session, self._settle_format(name), destination)
+        if checkpoint is None:
+            raise AnalysisException(_NEEDS_CHECKPOINT)
+        return file_sink.FileSink(session, self._settle_format(name), destination, checkpoint)
 
-    def _checkpoint_folder(self, sink: Sink, resources: contextlib.ExitStack) -> str:
+    def _lasting_checkpoint(self) -> Checkpoint | None:
         if stated := self._options.get("checkpointLocation"):
-            return resolve(stated)
+            return Checkpoint(resolve(stated))
         if parent := self._session.conf.get(_CHECKPOINTS, None):
-            return joined(resolve(parent), (self._name or str(uuid.uuid4())).lstrip("/"))
-        if sink.needs_checkpoint:
-            raise AnalysisException(f"Give the option checkpointLocation, or set {_CHECKPOINTS}.")
-        return resources.enter_context(
-            tempfile.TemporaryDirectory(prefix="rayrdd-stream-", ignore_cleanup_errors=True)
-        )
+            name = self._name or str(uuid.uuid4())
+            return Checkpoint(joined(resolve(parent), name.lstrip("/")))
+        return None
+
+
+def _passing_checkpoint(resources: contextlib.ExitStack) -> Checkpoint:
+    folder = tempfile.TemporaryDirectory(prefix="rayrdd-stream-", ignore_cleanup_errors=True)
+    return Checkpoint(resources.enter_context(folder))

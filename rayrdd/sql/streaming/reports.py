@@ -61,7 +61,7 @@ class Report:
                 "numOutputRows": -1 if written is None else written,
                 "metrics": {},
             },
-            "observedMetrics": {},
+            "observedMetrics": batch.observed if batch else {},
         }
 
     def finished(self, previous: "Report | None") -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """One table of a query's state: runs of changes, in the checkpoint and in the workers' cache."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,10 +19,11 @@ from rayrdd_storage.errors import FormatError
 
 #: The last three columns of a run: whether a row existed, was updated, and is kept.
 _FLAGS = (-3, -2, -1)
+_SHARE_FOR_SNAPSHOT = 0.25
 
 
 class _Run(NamedTuple):
-    """The changes of one batch, or a snapshot, with a file for each partition."""
+    """The changes of some batches, or a snapshot, with a file for each partition."""
 
     files: Sequence[str]
     rows: int
@@ -76,10 +77,19 @@ class StateStore:
         self._runs = self._runs + added
         return self._scan(added, columns)
 
-    def replace(self, batch: int, snapshot: RDD[Any]) -> None:
-        runs, _ = self._write(batch, snapshot)
-        self.free()
-        self._runs = runs
+    def compact(self, batch: int, snapshot: Callable[[], RDD[Any]]) -> None:
+        """Make the runs few again. The first is not rewritten for changes to little of it."""
+        (first, _), *later = self._runs
+        if self.changes - first.rows < first.rows * _SHARE_FOR_SNAPSHOT:
+            # A change has its batch's number, so those of several batches can share a run.
+            kept, rows = 1, self._context.union([rdd for _, rdd in later])
+            rows = rows.coalesce(len(first.files))
+        else:
+            kept, rows = 0, snapshot()
+        runs, _ = self._write(batch, rows)
+        for _, rdd in self._runs[kept:]:
+            rdd.unpersist()
+        self._runs = self._runs[:kept] + runs
 
     def sweep(self, needed: Iterable[Any]) -> None:
         """Remove the files that none of these descriptions names, failed attempts' among them."""

@@ -14,7 +14,7 @@ from rayrdd_storage.filesystems import is_local, open_file
 
 
 class Numbers(NamedTuple):
-    """A summary of a column's integers or flags, without its nulls."""
+    """A summary of a column's times or flags, without its nulls."""
 
     present: int
     total: float
@@ -43,11 +43,17 @@ def measure(positions: Sequence[int], batches: Iterable[Any]) -> list[Measured]:
     for batch in batches:
         rows, size = rows + batch.num_rows, size + batch.nbytes
         for found, position in zip(columns, positions):
-            values = batch.column(position).drop_null().to_numpy(zero_copy_only=False)
-            if len(values):
+            if len(values := _as_numbers(batch.column(position).drop_null())):
                 total = float(values.sum(dtype=np.float64))
                 found.append(Numbers(len(values), total, int(values.min()), int(values.max())))
     return [Measured(rows, size, columns)]
+
+
+def _as_numbers(column: Any) -> Any:
+    """A time counts in microseconds, and a window as its end."""
+    if pa.types.is_struct(column.type):
+        column = column.field(1).drop_null()
+    return column.cast(pa.int64()).to_numpy()
 
 
 def write_changes(
@@ -66,6 +72,7 @@ def write_changes(
             writer = None
             for rows in filter(len, batches):
                 if writer is None:
+                    stack.callback(durable.flush, folder)
                     stack.callback(durable.flush, f"{folder}/{name}")
                     file = stack.enter_context(open_file(f"{folder}/{name}", "wb"))
                     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)

@@ -183,6 +183,29 @@ def check_columns(table: Table, lookup: Lookup) -> None:
         check_default(column, lookup)
 
 
+def check_appendable(table: Table, storage: Storage, lookup: Lookup) -> None:
+    """Whatever a writer states of the table must be so."""
+    path = as_options(storage.options).get("path")
+    keys = [key.lower() for key in storage.layout.partition_by]
+    differences = {
+        "format": storage.format and _format(storage, lookup) != table.format,
+        "location": path and _placed(table.name, storage, lookup).location != table.location,
+        "partitioning": keys and keys != [key.lower() for key in table.layout.partition_by],
+        "bucketing": storage.layout.buckets not in (None, table.layout.buckets),
+    }
+    for what in filter(differences.get, differences):
+        raise _other(table, what)
+
+
+def check_same_columns(table: Table, rows: Relation) -> None:
+    if sorted(map(str.lower, rows.names)) != sorted(map(str.lower, table.schema.names)):
+        raise _other(table, "set of columns")
+
+
+def _other(table: Table, what: str) -> AnalysisException:
+    return AnalysisException(f"{table.name} has another {what} than the rows to append to it.")
+
+
 def spelled(schema: T.StructType, names: Sequence[str]) -> tuple[str, ...]:
     """These columns' names, in the case that the table has them in."""
     own = {name.lower(): name for name in schema.names}
@@ -347,18 +370,7 @@ def _append(name: Name, storage: Storage, rows: Relation, lookup: Lookup) -> Non
     if delta_tables.is_delta(lookup.names.find(name.parts)):
         raise AnalysisException(f"{name} is a Delta table, and not {storage.format}.")
     table = lookup.names.table(name.parts)
-    path = as_options(storage.options).get("path")
-    home = lookup.names.store.read()[name.database].location
-    keys = [key.lower() for key in storage.layout.partition_by]
-    differences = {
-        "format": storage.format and settled_format(lookup.session, storage.format) != table.format,
-        "location": path and located(path, home) != table.location,
-        "partitioning": keys and keys != [key.lower() for key in table.layout.partition_by],
-        "bucketing": storage.layout.buckets not in (None, table.layout.buckets),
-        "set of columns": sorted(map(str.lower, rows.names))
-        != sorted(map(str.lower, table.schema.names)),
-    }
-    for what in filter(differences.get, differences):
-        raise AnalysisException(f"{name} has another {what} than the rows to append to it.")
+    check_appendable(table, storage, lookup)
+    check_same_columns(table, rows)
     destination = commands.Destination(name.parts, by_name=True, options=storage.options)
     inserting.insert(destination, rows, lookup)

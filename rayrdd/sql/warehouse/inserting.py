@@ -82,6 +82,12 @@ def write_files(
         )
 
 
+def write_options(table: Table, given: Mapping[str, str]) -> dict[str, str]:
+    """How the files are spelled is the table's to say, or they could not be read together."""
+    own = {key: one for key, one in given.items() if key.lower() in _WRITE_OPTIONS}
+    return {**table.options, **own}
+
+
 def refuse_own_rows(table: Table, rows: Relation) -> None:
     """Running the same DataFrame again would then start from its own result."""
     if any(scan.table == table.name for scan in changing_scans(rows.plan)):
@@ -158,9 +164,7 @@ def _fitted(
     rows = conformed(table, rows, values, lookup, destination.by_name)
     if store := stores.find(lookup.session, table.format):
         return lambda: _write_to_store(store, table, destination, rows, lookup)
-    # How the files are spelled is the table's to say, or they could not be read together.
-    own = {key: one for key, one in destination.options.items() if key.lower() in _WRITE_OPTIONS}
-    table = replace(table, options={**table.options, **own})
+    table = replace(table, options=write_options(table, destination.options))
     if view := lookup.names.temporary(destination.name):
         return lambda: _write_to_view(view, table, destination, rows, lookup)
     return lambda: _write(table, destination, partitions.steps(fixed), rows, lookup)

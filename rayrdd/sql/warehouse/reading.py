@@ -72,6 +72,13 @@ def relation_of(names: Names, table: Table, context: Context, given: Mapping[str
     return operators.selected(relation, items).qualified()
 
 
+def read_options(table: Table, given: Mapping[str, str]) -> dict[str, str]:
+    options = {**table.options, **given}
+    if table.is_managed and as_options(options).get("sep", "delimiter") is None:
+        options["sep"] = ","  # We wrote the files, so nothing is in doubt.
+    return options
+
+
 def data_files(table: Table) -> list[tuple[str, File]]:
     """Each file, after the name of its partition."""
     places = table.partitions if table.layout.partition_by else {"": ""}
@@ -107,7 +114,7 @@ def _open(names: Names, table: Table, given: Mapping[str, str]) -> Source:
         current = names.store.read().entry(table.name)
         if not isinstance(current, Table):
             raise not_found(table.name)
-        current = replace(current, options={**current.options, **given})
+        current = replace(current, options=read_options(current, given))
         files = data_files(current)
     kinds = {one.name: one.dataType for one in current.schema}
     if current.layout.partition_by != table.layout.partition_by or any(
@@ -133,7 +140,5 @@ def _open(names: Names, table: Table, given: Mapping[str, str]) -> Source:
         pa.table(values, names=[f"c{at}" for at in range(len(values))]),
     )
     options, stored = as_options(current.options), queried(table.data_columns)
-    if current.is_managed and options.get("delimiter") is None:
-        options = options.with_default("sep", ",")  # We wrote the files, so nothing is in doubt.
     with file_errors():
         return open_source(names.session, current.format, listing, options, stored)
