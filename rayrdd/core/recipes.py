@@ -179,7 +179,7 @@ def share(total: int, shares: int, index: int) -> slice:
 
 
 def _read_blocks(stored: Sequence[blocks.Block]) -> Iterable[Any]:
-    return Encoded(blocks.read(stored))
+    return Encoded(blocks.views(stored))
 
 
 def _read_split(read: Callable[[Any], Iterable[Batch]], split: Any) -> Iterable[Any]:

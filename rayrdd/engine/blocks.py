@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 BLOCK_BYTES = 8 << 20
 # Below this, bytes travel inside a task's message, which is quicker than an object of their own.
 INLINE_BYTES = 24 << 10
+# From this size, reading a block where it lies repays the slower way that Ray then stores it.
+_MAPPED_BYTES = 256 << 10
+_LENGTH = struct.Struct("<Q")
 _WINDOW_BYTES = 16 << 20
 _WINDOW_BLOCKS = 256
 
@@ -37,23 +41,28 @@ class BlockLost(BaseException):
 
 
 def pack(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Gather chunks into the contents of blocks of bounded size."""
+    """Gather chunks, each after its length, into the contents of blocks of bounded size."""
     gathered: list[bytes] = []
     size = 0
     for chunk in chunks:
-        gathered.append(chunk)
+        gathered += _LENGTH.pack(len(chunk)), chunk
         size += len(chunk)
         if size >= BLOCK_BYTES:
-            yield pickle.dumps(gathered, 5)
+            yield b"".join(gathered)
             gathered, size = [], 0
     if gathered:
-        yield pickle.dumps(gathered, 5)
+        yield b"".join(gathered)
+
+
+def as_object(data: bytes) -> object:
+    """A block's contents, to give to Ray, which would copy `bytes` for every reader."""
+    return data if len(data) < _MAPPED_BYTES else pickle.PickleBuffer(data)
 
 
 def put(chunks: Iterable[bytes]) -> list[Block]:
     """Store chunks from the driver. Such blocks outlive every worker and every other node."""
     return [
-        Block(data if len(data) <= INLINE_BYTES else ray.put(data), len(data))
+        Block(data if len(data) <= INLINE_BYTES else ray.put(as_object(data)), len(data))
         for data in pack(chunks)
     ]
 
@@ -64,11 +73,16 @@ def put_bytes(data: bytes) -> list[Block]:
 
 
 def get_bytes(blocks: Sequence[Block]) -> bytes:
-    return b"".join(read(blocks))
+    return b"".join(views(blocks))
 
 
 def read(blocks: Sequence[Block]) -> Iterator[bytes]:
     """The blocks' chunks in order, fetched a few blocks at a time. Raises `BlockLost`."""
+    return map(bytes, views(blocks))
+
+
+def views(blocks: Sequence[Block]) -> Iterator[memoryview]:
+    """As `read`, without a copy. Ray can neither spill nor free a block while one is kept."""
     start = 0
     while start < len(blocks):
         stop, size = start, 0
@@ -78,14 +92,14 @@ def read(blocks: Sequence[Block]) -> Iterator[bytes]:
         window = _fetch(blocks[start:stop], start)
         window.reverse()
         while window:
-            yield from pickle.loads(window.pop())
+            yield from _unpacked(window.pop())
         start = stop
 
 
 def contents(block: Block) -> bytes:
     """One block's bytes, unopened."""
     try:
-        return _fetch([block], 0)[0]
+        return bytes(_fetch([block], 0)[0])
     except BlockLost:
         raise FileNotFoundError("The block is lost") from None
 
@@ -117,7 +131,15 @@ def this_node() -> str:
 _chore = ray.remote(num_cpus=0, max_retries=2)(lambda function, *arguments: function(*arguments))
 
 
-def _fetch(window: Sequence[Block], first_position: int) -> list[bytes]:
+def _unpacked(data: Any) -> Iterator[memoryview]:
+    view, start = memoryview(data).cast("B"), 0
+    while start < len(view):
+        stop = start + _LENGTH.size + _LENGTH.unpack_from(view, start)[0]
+        yield view[start + _LENGTH.size : stop]
+        start = stop
+
+
+def _fetch(window: Sequence[Block], first_position: int) -> list[Any]:
     try:
         handles = [_request(block) for block in window]
         refs = [handle for handle in handles if not isinstance(handle, bytes)]

@@ -48,7 +48,7 @@ class _ResultTooLarge(Exception):
     pass
 
 
-def run_tasks(specs: list[TaskSpec]) -> Iterator[bytes]:
+def run_tasks(specs: list[TaskSpec]) -> Iterator[object]:
     """Yield large blocks as they fill, and then the pickled list of reports.
 
     Several tasks come together only when they are expected to be tiny. If they are not, the
@@ -66,7 +66,7 @@ def run_tasks(specs: list[TaskSpec]) -> Iterator[bytes]:
     yield pickle.dumps(reports, 5)
 
 
-def _run_task(spec: TaskSpec, streamed: Iterator[int]) -> Generator[bytes, None, Report]:
+def _run_task(spec: TaskSpec, streamed: Iterator[int]) -> Generator[object, None, Report]:
     started = time.monotonic()
     report = Report(blocks.this_node())
     execution = _Execution(spec, report, streamed)
@@ -120,7 +120,7 @@ class _Execution:
         self._spilled_before = SpillFile.written
         self.lost_copy: int | None = None
 
-    def run(self) -> Iterator[bytes]:
+    def run(self) -> Iterator[object]:
         spec = self._spec
         spec.environment.enter(self._report.node)
         with self._task.running():
@@ -178,10 +178,10 @@ class _Execution:
             records = operator(step.split, *(partial(self._open, i) for i in step.inputs))
         return self._keep(index, step.keep, records) if step.keep else records
 
-    def _load(self, step: Load) -> Iterator[bytes]:
+    def _load(self, step: Load) -> Iterator[memoryview]:
         meter = self._task.meter
         try:
-            for chunk in blocks.read(step.blocks):
+            for chunk in blocks.views(step.blocks):
                 if step.is_shuffle:
                     meter.shuffle_read_rows += rows_in(chunk)
                     meter.shuffle_read_bytes += len(chunk)
@@ -223,7 +223,9 @@ class _Execution:
         self._partly_read.add(keep.key)
         return chain(items, finish())
 
-    def _write_shuffle(self, pieces: Iterable[tuple[int, bytes]]) -> Generator[bytes, None, Output]:
+    def _write_shuffle(
+        self, pieces: Iterable[tuple[int, bytes]]
+    ) -> Generator[object, None, Output]:
         output = Output()
         buffers: dict[int, list[bytes]] = defaultdict(list)
         flushed = 0
@@ -238,7 +240,7 @@ class _Execution:
         yield from self._flush(buffers, output)
         return output
 
-    def _write_result(self, records: Iterable[Any]) -> Generator[bytes, None, Output]:
+    def _write_result(self, records: Iterable[Any]) -> Generator[object, None, Output]:
         output = Output()
         for data in blocks.pack(map(self._counted, to_chunks(records, keep_lists=True))):
             output.size += len(data)
@@ -251,25 +253,25 @@ class _Execution:
         self._rows_written += rows_in(chunk)
         return chunk
 
-    def _flush(self, buffers: dict[int, list[bytes]], output: Output) -> Iterator[bytes]:
+    def _flush(self, buffers: dict[int, list[bytes]], output: Output) -> Iterator[object]:
         while buffers:
             reducer, chunks = buffers.popitem()
             for data in blocks.pack(chunks):
                 yield from self._emit(data, reducer, output)
 
-    def _stream(self, spool: Spool) -> Generator[bytes, None, Output]:
+    def _stream(self, spool: Spool) -> Generator[object, None, Output]:
         output = Output(size=spool.size, checksum=spool.checksum)
         for data in blocks.pack(spool):
             yield from self._emit(data, 0, output)
         return output
 
-    def _emit(self, data: bytes, reducer: int, output: Output) -> Iterator[bytes]:
+    def _emit(self, data: bytes, reducer: int, output: Output) -> Iterator[object]:
         where: bytes | int = data
         if len(data) <= self._inline_room:
             self._inline_room -= len(data)
         else:
             where = next(self._streamed)
-            yield data
+            yield blocks.as_object(data)
         output.blocks.setdefault(reducer, []).append(Block(where, len(data)))
 
     def _write_file(self, spool: Spool) -> Output:

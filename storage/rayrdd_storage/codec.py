@@ -22,12 +22,12 @@ def encode(value: object, rows: int) -> bytes:
     return pickling.dumps(value, prefix=_ROWS.pack(rows))
 
 
-def decode(chunk: bytes) -> Any:
+def decode(chunk: bytes | memoryview) -> Any:
     """A fresh copy of the value in `chunk`."""
     return pickle.loads(memoryview(chunk)[_ROWS.size :])
 
 
-def rows_in(chunk: bytes) -> int:
+def rows_in(chunk: bytes | memoryview) -> int:
     rows: int = _ROWS.unpack_from(chunk)[0]
     return rows
 
@@ -35,14 +35,19 @@ def rows_in(chunk: bytes) -> int:
 class Encoded(Batched[T]):
     """Records that are still in their chunks, so that they can be counted or stored unopened."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self.chunks = chunks
+    def __init__(self, chunks: Iterable[bytes | memoryview]) -> None:
+        self._chunks = chunks
+
+    @property
+    def chunks(self) -> Iterator[bytes]:
+        """They can be kept: a view of another's memory is copied."""
+        return map(bytes, self._chunks)
 
     def batches(self) -> Iterator[Iterable[T]]:
-        return map(decode, self.chunks)
+        return map(decode, self._chunks)
 
     def count(self) -> int:
-        return sum(map(rows_in, self.chunks))
+        return sum(map(rows_in, self._chunks))
 
 
 def to_chunks(records: Iterable[Any], keep_lists: bool = False) -> Iterator[bytes]:
@@ -51,7 +56,7 @@ def to_chunks(records: Iterable[Any], keep_lists: bool = False) -> Iterator[byte
     Turning a list into a vector repays only a reader that may run steps on it.
     """
     if isinstance(records, Encoded):
-        return iter(records.chunks)
+        return records.chunks
     return (to_chunk(batch, keep_lists) for batch in rebatched(records))
 
 
