@@ -10,6 +10,7 @@ from pathlib import Path
 import approximate_suite
 import file_suites
 import function_suites
+import model_suite
 import query_suites
 import rdd_suite
 import resilience_suites
@@ -31,6 +32,7 @@ SUITES = {
     "width": width_suite.run,
     "streams": stream_suite.run,
     "approximate": approximate_suite.run,
+    "models": model_suite.run,
     "frames": query_suites.small_frames,
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,
