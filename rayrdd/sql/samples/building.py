@@ -23,7 +23,7 @@ from rayrdd_dataframe.analyzer.relation import Relation
 from rayrdd_dataframe.approximate import drawing
 from rayrdd_dataframe.expressions import Attribute, SortKey
 from rayrdd_dataframe.plan import GroupBy, Limit, Plan, Repartition, passing
-from rayrdd_storage import upkeep
+from rayrdd_storage import durable
 from rayrdd_storage.commit import Existing
 from rayrdd_storage.folders import folder_name
 from rayrdd_storage.parquet import Footer
@@ -80,7 +80,7 @@ def build(
     manifest = Manifest(fingerprint, rows, seconds, fraction, positions, len(sizes), counts, nested)
     manifest.write(folder)
     for place, _, _ in os.walk(folder):
-        upkeep.flush_folder(place)
+        durable.flush_folder(place)
 
 
 def _write_rows(executor: Executor, plan: Plan, columns: Sequence[Attribute], folder: str) -> None:

@@ -24,7 +24,7 @@ from rayrdd_dataframe import types as T
 from rayrdd_dataframe.approximate.nodes import Inestimable
 from rayrdd_dataframe.expressions import Attribute
 from rayrdd_dataframe.plan import Scan
-from rayrdd_storage import upkeep
+from rayrdd_storage import durable
 from rayrdd_storage.paths import File
 
 VERSION = 1
@@ -62,7 +62,7 @@ class Manifest:
     sizes: Sequence[Size]
 
     def write(self, folder: str) -> None:
-        with upkeep.drafted(os.path.join(folder, _MANIFEST)) as draft, open(draft, "w") as file:
+        with durable.drafted(os.path.join(folder, _MANIFEST)) as draft, open(draft, "w") as file:
             json.dump({"version": VERSION, **asdict(self)}, file, indent=1)
 
 
