@@ -2,13 +2,11 @@
 
 from typing import Any, ClassVar
 
-from rayrdd.ml import columns
-from rayrdd.ml.attributes import Attribute, scalar_metadata
 from rayrdd.ml.entries import Rows
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param.declaring import OneOf
 from rayrdd.ml.param.shared import HasVarianceCol
-from rayrdd.ml.scoring import RegressionModel, Regressor
+from rayrdd.ml.scoring import RegressionModel, Regressor, prediction_field
 from rayrdd.ml.trees.learners import BoostingLearner, ForestLearner, TreeLearner
 from rayrdd.ml.trees.models import BoostedModel, DecisionTreeModel, TreeEnsembleModel
 from rayrdd.ml.trees.params import BoostingParams, ForestParams, VarianceParams
@@ -35,9 +33,7 @@ class DecisionTreeRegressionModel(DecisionTreeModel, _Model, VarianceParams, Has
     def _outputs(self) -> list[T.StructField]:
         outputs = super()._outputs()
         if name := self._optional(self.varianceCol):
-            outputs.insert(
-                1, T.StructField(name, columns.DOUBLE, False, scalar_metadata(Attribute()))
-            )
+            outputs.insert(1, prediction_field(name))
         return outputs
 
     def _scores(self, features: Rows) -> list[Any]:

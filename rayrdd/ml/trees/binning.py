@@ -93,7 +93,7 @@ class Binning:
 
     @cached_property
     def _starts(self) -> Array:
-        return self.widths.cumsum() - self.widths
+        return np.asarray(self.widths.cumsum() - self.widths)
 
     def _check_categories(self, rows: Rows) -> None:
         if not len(columns := np.flatnonzero(self.is_category)):

@@ -64,7 +64,7 @@ class Boosting:
 
     def grow(self, rules: Rules, chunks: Chunks) -> Forest:
         trees: list[Forest] = []
-        least = np.inf
+        least, kept = np.inf, self.rounds
         later = Variance(pure=rules.impurity.pure)
         for number, weight in enumerate(self.weights(self.rounds)):
             impurity = later if trees else rules.impurity
@@ -75,9 +75,10 @@ class Boosting:
                 loss = np.divide(*chunks.total(self._held_out_loss))
                 if least - loss < self.tolerance * max(loss, _SMALL_LOSS):
                     break
-                least = loss
+                if loss < least:
+                    least, kept = loss, number + 1
             trees.append(tree)
-        return Forest.joined(trees)
+        return Forest.joined(trees[:kept])
 
     def weights(self, count: int) -> list[float]:
         return [1.0] + [self.step] * (count - 1)

@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
 from typing import NamedTuple, Self
@@ -94,7 +95,8 @@ class Spread(Chunks):
         self._margins: list[RDD[Array | float]] = []
 
     def splits(self, search: Search, targets: Targets) -> list[Splits]:
-        tasks = min(len(search.pieces), self._rdd.context.defaultParallelism)
+        # Asked of a copy, so that the arrays behind the answer do not travel with the search.
+        tasks = min(len(replace(search).pieces), self._rdd.context.defaultParallelism)
         histograms = self._rdd.mapPartitions(partial(_histograms, search, targets))
         merged = histograms.reduceByKey(operator.add, tasks, int)
         found = dict(merged.map(partial(_searched, search)).collect())

@@ -53,18 +53,19 @@ class Branches:
         if sparse.issparse(rows):
             used, columns = self._used_features
             rows, count = rows[:, used], min(count, max(1, _MOST_DENSIFIED // len(used)))
-        for start in range(0, rows.shape[0], count):
+        for start in range(0, max(rows.shape[0], 1), count):
             run = dense(rows[start : start + count])
             values, offsets = run.ravel(), np.arange(len(run)) * run.shape[1]
             nodes = np.repeat(roots[:, None], len(run), axis=1)
+            # No index is out of range, but `take` is quicker when it has none to report.
             for _ in range(self.depth):
-                places = columns.take(nodes)
+                places = columns.take(nodes, mode="clip")
                 places += offsets
-                tested = values.take(places)
-                goes_right = tested > bounds.take(nodes)
+                tested = values.take(places, mode="clip")
+                goes_right = tested > bounds.take(nodes, mode="clip")
                 if len(self.categories):
                     self._test_categories(nodes.ravel(), tested.ravel(), goes_right.ravel())
-                nodes = steps.take(nodes)
+                nodes = steps.take(nodes, mode="clip")
                 nodes += goes_right
             yield nodes
 

@@ -18,9 +18,9 @@ from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.trees.forest import Branches
 from rayrdd.ml.trees.rules import Rules
 
-# These three are sized for a core's cache.
-_BATCH_ENTRIES = 1 << 16
-_MOST_UNSORTED_BYTES = 1 << 17
+# These three were found by timing. Less is lost to calls, and more to a core's cache.
+_BATCH_ENTRIES = 1 << 18
+_MOST_UNSORTED_BYTES = 1 << 19
 _PIECE_BYTES = 1 << 20
 # Small blocks go through several trees at once, up to this many rows in all.
 _GROUP_ROWS = 1 << 16
@@ -71,7 +71,9 @@ class Search:
     @cached_property
     def pieces(self) -> list[slice]:
         """The runs of slots whose histograms are merged and searched together."""
-        return runs(np.diff(self.bounds) * self.rules.bin_bytes, _PIECE_BYTES)
+        numbers = self.bounds[:-1].astype(np.intp) * self.rules.bin_bytes // _PIECE_BYTES
+        cuts = np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()
+        return [slice(*pair) for pair in pairwise(cuts)]
 
     def histograms(self, blocks: Iterable[Block]) -> Iterator[tuple[int, Array]]:
         """Each piece's number and histogram."""
@@ -102,7 +104,7 @@ class Search:
         if not rules.sampling.takes_all:
             times = times * np.hstack([rules.sampling.times(block, rules.seed, t) for t in trees])
         taken = np.flatnonzero(times > 0)
-        if (self.bounds[end] - self.bounds[first]) * rules.bin_bytes > _MOST_UNSORTED_BYTES:
+        if int(self.bounds[end] - self.bounds[first]) * rules.bin_bytes > _MOST_UNSORTED_BYTES:
             # In the order of their nodes, the rows of a batch touch few cells.
             taken = taken.take(slots.take(taken).argsort(kind="stable"))
         entries = bins.nnz // count + 1 if rules.binning.is_sparse else self.columns.shape[1]
@@ -135,7 +137,7 @@ class Search:
             else:
                 places = self.subsets.take(slots, axis=0)
                 places += (rows * bins.shape[1])[:, None]
-                cells += bins.take(places)
+                cells += bins.take(places, mode="clip")
         ends = np.arange(0, cells.size + 1, cells.size // len(rows), dtype=np.int32)
         _scatter(part, cells.ravel(), ends, amounts)
 
@@ -152,13 +154,6 @@ class Search:
             is_own = tried[found] == places[kept]
             kept, places = kept[is_own], found[is_own] + first * self.subsets.shape[1]
         return self.origins.take(places) + bins.data[kept], kept.searchsorted(bins.indptr)
-
-
-def runs(sizes: Array, most: int) -> list[slice]:
-    """Cuts items into runs, each of which is at most one item larger than `most`."""
-    numbers = (sizes.cumsum() - sizes) // max(most, 1)
-    cuts = np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()
-    return [slice(*pair) for pair in pairwise(cuts)]
 
 
 def _scatter(histogram: Array, cells: Array, ends: Array, amounts: Array) -> None:

@@ -51,7 +51,8 @@ class TreesModel(Scorer, TreeParams):
 
     def _leaves(self, features: Rows) -> Array:
         """A row for each row, of its leaf's number in each tree."""
-        return self._forest.leaf_numbers[np.hstack(list(self._forest.leaves(features))).T]
+        leaves = np.hstack(list(self._forest.leaves(features)))
+        return np.asarray(self._forest.leaf_numbers[leaves.T])
 
     def _leaf_attributes(self) -> list[Attribute]:
         counts = self._forest.leaf_counts[self._forest.roots].tolist()
@@ -118,7 +119,7 @@ class TreeEnsembleModel(TreesModel, Generic[Tree]):
     def treeWeights(self) -> list[float]:
         return [1.0] * self.getNumTrees
 
-    @property
+    @cached_property
     def trees(self) -> list[Tree]:
         """Each as a model of its own."""
         kind, prefix = self._tree_kind()

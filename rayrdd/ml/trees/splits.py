@@ -53,7 +53,7 @@ def best_splits(search: Search, piece: slice, histogram: Array) -> Splits:
     sides = np.zeros((2, len(table) - 1, len(widths)))
     members = []
     for group in np.flatnonzero(np.bincount(groups)[1:]) + 1:
-        (width, kind), at = divmod(group, len(_KINDS)), np.flatnonzero(groups == group)
+        (width, kind), at = divmod(int(group), len(_KINDS)), np.flatnonzero(groups == group)
         steps, each = np.arange(width), np.arange(len(at))
         bins = table.take(np.where(steps < widths[at, None], starts[at, None] + steps, -1), axis=1)
         left, right, is_new, order = _candidates(rules, kind, bins)
