@@ -1,6 +1,7 @@
 """The linear models, apart from the cases that compare them with Spark's recorded answers."""
 
 import math
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn import isotonic, linear_model
 
 from rayrdd.errors import (
     IllegalArgumentException,
+    PySparkException,
     PySparkRuntimeError,
     UnsupportedOperationException,
 )
@@ -127,6 +129,31 @@ def test_a_summary_needs_no_prediction_column(few):
     assert unnamed.summary.r2 == pytest.approx(named.summary.r2)
 
 
+@pytest.mark.parametrize(
+    ("estimator", "expected"),
+    [
+        (LogisticRegression(), 1),
+        (LinearSVC(), 1),
+        (LinearRegression(), 0.75),
+        (LinearRegression(solver="l-bfgs"), 0.75),
+        (GeneralizedLinearRegression(family="binomial"), 0.75),
+    ],
+    ids=["logistic", "svc", "normal", "l-bfgs", "binomial"],
+)
+def test_constant_features_leave_only_the_intercept(spark, estimator, expected):
+    model = estimator.fit(frame(spark, [[2.0, 0.0]] * 4, label=[1, 1, 0, 1]))
+    assert model.coefficients.numNonzeros() == 0
+    assert model.predict([5, 5]) == pytest.approx(expected)
+
+
+def test_pmml_holds_the_coefficients(few, tmp_path):
+    model = LinearRegression().fit(few)
+    model.write().format("pmml").save(tmp_path / "model")
+    table = ElementTree.parse(tmp_path / "model" / "part-00000").find(".//{*}RegressionTable")
+    assert float(table.get("intercept")) == model.intercept
+    assert [float(one.get("coefficient")) for one in table] == list(model.coefficients)
+
+
 def test_threshold_and_thresholds_are_one_setting(few):
     estimator = LogisticRegression(threshold=0.2).setThresholds([1, 3])
     assert (estimator.isSet("threshold"), estimator.getThreshold()) == (False, 0.75)
@@ -172,7 +199,7 @@ _ZEROS = DenseMatrix(1, 2, [0, 0])
     ids=lambda one: one if isinstance(one, str) else type(one).__name__,
 )
 def test_a_fit_that_makes_no_sense_is_refused(few, estimator, message):
-    with pytest.raises(Exception, match=message):
+    with pytest.raises(PySparkException, match=message):
         estimator.fit(few)
 
 

@@ -11,7 +11,7 @@ from rayrdd.ml import columns
 from rayrdd.ml.attributes import Attribute, scalar_metadata
 from rayrdd.ml.entries import Rows
 from rayrdd.ml.linalg.values import Array
-from rayrdd.ml.param import Params, TypeConverters
+from rayrdd.ml.param import Param, Params, TypeConverters
 from rayrdd.ml.param.declaring import Declared
 from rayrdd.ml.param.params import ParamMap
 from rayrdd.ml.param.shared import HasParallelism
@@ -71,7 +71,7 @@ class OneVsRest(Classifier[OneVsRestModel], _HasClassifier, HasParallelism):
         labels = columns.numbers(dataset, self._get(self.labelCol))
         two_classes = scalar_metadata(Attribute("nominal", value_count=2))
         output = T.StructField(_IS_OF_CLASS, columns.DOUBLE, metadata=two_classes)
-        names = {
+        names: dict[Param[Any], str] = {
             classifier.labelCol: _IS_OF_CLASS,
             classifier.featuresCol: self._get(self.featuresCol),
             classifier.predictionCol: self._get(self.predictionCol),

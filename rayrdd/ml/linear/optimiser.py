@@ -129,7 +129,7 @@ def _direction(gradient: Array, changes: Sequence[tuple[Array, Array, float]]) -
 
 
 def _trial(length: float, point: _Point, direction: Array) -> _Trial:
-    return _Trial(length, point.value, point.gradient @ direction, point)
+    return _Trial(length, point.value, float(point.gradient @ direction), point)
 
 
 def _falls_short(origin: _Trial, length: float, value: float) -> bool:
@@ -191,7 +191,7 @@ def _cubic_minimum(near: _Trial, far: _Trial) -> float:
     """Of the cubic that has both ends' values and slopes, kept a little away from either."""
     width = np.float64(far.length - near.length)
     bend = near.slope + far.slope - 3 * (far.value - near.value) / width
-    root = np.sqrt(bend**2 - near.slope * far.slope)
+    root = np.sqrt(bend * bend - near.slope * far.slope)
     back = (far.slope + root - bend) / (far.slope - near.slope + 2 * root)
     return float(far.length - width * np.clip(np.nan_to_num(back, nan=0.5), 0.1, 0.9))
 

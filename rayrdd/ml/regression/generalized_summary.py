@@ -78,8 +78,9 @@ class GeneralizedLinearRegressionSummary(Summary):
     @cached_property
     def aic(self) -> float:
         family, totals = self._distribution.family, self._totals
-        family.aic(*np.zeros((3, 0)), totals)  # If it has none, that raises here and not in a task.
-        return float(self._sum(lambda *rows: family.aic(*rows[:3], totals))) + 2 * self.rank
+        each = partial(family.aic, fit=totals)
+        each(*np.zeros((3, 0)))  # If it has none, that raises here and not in a task.
+        return float(self._sum(lambda *rows: each(*rows[:3]))) + 2 * self.rank
 
     def residuals(self, residualsType: str = "deviance") -> DataFrame:
         """Of the type deviance, pearson, working or response."""
@@ -170,7 +171,7 @@ class GeneralizedLinearRegressionTrainingSummary(GeneralizedLinearRegressionSumm
             (described and described[at].name) or f"{column}_{at}"
             for at in range(self._model.numFeatures)
         ]
-        numbers = {
+        numbers: dict[str, Any] = {
             "Estimate": self._estimates,
             "Std Error": self.coefficientStandardErrors,
             "T Value": self.tValues,

@@ -34,7 +34,7 @@ class _IsotonicParams(HasFeaturesCol, HasLabelCol, HasPredictionCol, HasWeightCo
         is_number = isinstance(columns.field(df, name).dataType, T.NumericType)
         return (columns.numbers if is_number else columns.vectors)(df, name)
 
-    def _values(self, features: pa.Array) -> Array:
+    def _feature_values(self, features: pa.Array) -> Array:
         name, index = self._get(self.featuresCol), self._get(self.featureIndex)
         if pa.types.is_floating(features.type):
             return numbers_of(features, name)
@@ -64,7 +64,7 @@ class IsotonicRegressionModel(Fitted, _IsotonicParams):
         return columns.compute(dataset, outputs, self._score_batch, self._feature(dataset))
 
     def _score_batch(self, features: pa.Array) -> list[Array]:
-        return [self._interpolate(self._values(features))]
+        return [self._interpolate(self._feature_values(features))]
 
     def _interpolate(self, values: Any) -> Any:
         return np.interp(values, self.boundaries.toArray(), self.predictions.toArray())
@@ -102,7 +102,7 @@ class IsotonicRegression(Estimator[IsotonicRegressionModel], _IsotonicParams, St
 
     def _read(self, features: pa.Array, labels: pa.Array, weights: pa.Array) -> list[Array]:
         return [
-            self._values(features),
+            self._feature_values(features),
             numbers_of(labels, self._get(self.labelCol)),
             blocks.weights_of(weights, self._optional(self.weightCol) or ""),
         ]

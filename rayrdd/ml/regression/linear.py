@@ -20,6 +20,7 @@ from rayrdd.ml.regression.linear_summary import (
     LinearRegressionSummary,
     LinearRegressionTrainingSummary,
 )
+from rayrdd.ml.regression.pmml import PMMLCapableWriter
 from rayrdd.ml.scoring import RegressionModel, Regressor
 from rayrdd.ml.util import HasTrainingSummary
 from rayrdd.sql.dataframe import DataFrame
@@ -52,6 +53,10 @@ class LinearRegressionModel(
     def evaluate(self, dataset: DataFrame) -> LinearRegressionSummary:
         """The measures of `summary`, for other rows."""
         return LinearRegressionSummary(self, dataset)
+
+    def write(self) -> PMMLCapableWriter:
+        """`write().format("pmml").save(path)` exports the model."""
+        return PMMLCapableWriter(self)
 
     def _predictions(self, features: Rows) -> Array:
         return self._margins(features)
