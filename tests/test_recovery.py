@@ -11,8 +11,10 @@ import pytest
 import ray
 
 from feed import Feed
-from rayrdd import BarrierTaskContext, StorageLevel, TaskContext
+from rayrdd import RDD, BarrierTaskContext, StorageLevel, TaskContext
 from rayrdd.errors import PythonException, SparkRuntimeException
+from rayrdd.ml.recommendation import ALS
+from rayrdd.sql import SparkSession
 from rayrdd.streaming import StreamingContext
 from support import cached_partitions, kill_node, kill_worker, node_pid, partition, wait_until
 
@@ -314,4 +316,24 @@ def test_a_stream_loses_no_line_and_no_state_with_a_node(cluster, tally, tmp_pat
         finally:
             ssc.stop(stopSparkContext=False)
     assert sizes[-1] == (ROWS, TOTAL)
+    assert not tally.first_time("node")
+
+
+def test_als_gives_the_same_factors_after_losing_a_node(cluster, tally, monkeypatch):
+    ratings = SparkSession(cluster).range(150_000, numPartitions=3)
+    ratings = ratings.selectExpr("id % 9001 AS user", "id % 3001 AS item", "id % 5 AS rating")
+    als = ALS(rank=4, maxIter=12, seed=1)
+    wanted = als.fit(ratings).userFactors.collect()
+    tally.through(cluster.range(3, numSlices=3), "probe").count()
+    cut = RDD.localCheckpoint
+
+    def cut_and_lose_a_node(rdd):
+        cut(rdd)
+        rdd.count()
+        if tally.first_time("node"):
+            kill_node(tally.entries("probe")[0][1])
+
+    # The loss comes when the lineage has just been cut, which is when recovery has least to go on.
+    monkeypatch.setattr(RDD, "localCheckpoint", cut_and_lose_a_node)
+    assert als.fit(ratings).userFactors.collect() == wanted
     assert not tally.first_time("node")

@@ -126,10 +126,10 @@ class Examples:
         try:
             self.rdd = self.cache(blocks(df, features, label, weight))
             survey = total_of_blocks(self.rdd, features, _survey, _merge_surveys)
-            self.count, size, self.moments, self.label_moments, self._class_weights = survey
+            self.count, self.nbytes, self.moments, self.label_moments, self._class_weights = survey
             if not self.moments.weight:
                 raise invalid(weight or "", "holds nothing but zeros")
-            self._balance(size)
+            self._balance(self.nbytes)
         except BaseException:
             self.__exit__()
             raise

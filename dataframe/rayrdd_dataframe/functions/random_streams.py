@@ -122,6 +122,12 @@ def _normal(state: np.uint64) -> tuple[Array, np.uint64]:
     return (points.take(inside, axis=0) * stretch[:, None]).ravel(), after
 
 
+def _longs(state: np.uint64) -> tuple[Array, np.uint64]:
+    states = _xorshift(state)
+    halves = states.astype(np.int32).astype(np.int64)
+    return (halves[::2] << 32) + halves[1::2], states[-1]
+
+
 def _characters(state: np.uint64) -> tuple[Array, np.uint64]:
     states = _xorshift(state)
     # The size of the least int is right only as an unsigned number.
@@ -152,5 +158,6 @@ def _uuids(state: Any) -> tuple[Array, Any]:
 
 UNIFORM = Generator(_scrambled, _uniform)
 NORMAL = Generator(_scrambled, _normal)
+LONGS = Generator(_scrambled, _longs)
 CHARACTERS = Generator(_scrambled, _characters)
 UUIDS = Generator(_twister, _uuids)
