@@ -1,6 +1,7 @@
 """What a column's metadata says of its features, in Spark's `ml_attr` form.
 
 This is how a tree learns that a feature is a category, and a classifier how many classes there are.
+Keys are in the order that PySpark prints them in.
 """
 
 from collections.abc import Sequence
@@ -32,24 +33,28 @@ class Attribute(NamedTuple):
 
     def _described(self) -> dict[str, Any]:
         values = None if self.values is None else list(self.values)
-        known = {"name": self.name, "num_vals": self.value_count, "ord": self.is_ordinal}
-        return {key: one for key, one in (known | {"vals": values}).items() if one is not None}
+        known = {"ord": self.is_ordinal, "vals": values, "num_vals": self.value_count}
+        return {key: one for key, one in (known | {"name": self.name}).items() if one is not None}
+
+
+_UNDESCRIBED = Attribute()
 
 
 def scalar_metadata(attribute: Attribute) -> dict[str, Any]:
     kind = {} if attribute.kind == "numeric" else {"type": attribute.kind}
-    return {_KEY: dict(sorted((attribute._described() | kind).items()))}
+    return {_KEY: attribute._described() | kind}
 
 
 def vector_metadata(attributes: Sequence[Attribute] | int) -> dict[str, Any]:
     """From each place's attribute, or from the size alone."""
     if isinstance(attributes, int):
         return {_KEY: {"num_attrs": attributes}}
-    by_kind: dict[str, list[dict[str, Any]]] = {}
+    by_kind: dict[Kind, list[dict[str, Any]]] = {"nominal": [], "binary": [], "numeric": []}
     for index, one in enumerate(attributes):
-        if one != Attribute():
-            by_kind.setdefault(one.kind, []).append({"idx": index, **one._described()})
-    return {_KEY: {"attrs": dict(sorted(by_kind.items())), "num_attrs": len(attributes)}}
+        if one != _UNDESCRIBED:
+            by_kind[one.kind].append({**one._described(), "idx": index})
+    described = {kind: some for kind, some in by_kind.items() if some}
+    return {_KEY: {"num_attrs": len(attributes), "attrs": described}}
 
 
 def scalar_attribute(field: T.StructField) -> Attribute:

@@ -172,7 +172,7 @@ def compressed_matrix(array: Array) -> Matrix:
 
 
 def _is_smaller_dense(stored: Any, size: int) -> Any:
-    return 1.5 * (stored + 1) >= size
+    return 12 * stored + 16 >= 8 * size
 
 
 def dense(rows: Rows) -> Array:

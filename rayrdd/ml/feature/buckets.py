@@ -50,7 +50,7 @@ class Binarizer(Transformer, HasColumnPairs, HasThreshold, HasThresholds, Storab
                 binarize = columns.batched(partial(_above, name, threshold), columns.VECTOR)
                 values = binarize(columns.column(dataset, name))
             else:
-                metadata = scalar_metadata(Attribute("binary", output))
+                metadata = scalar_metadata(Attribute("binary"))
                 field = T.StructField(output, columns.DOUBLE, metadata=metadata)
                 numbers = columns.numbers(dataset, name)
                 values = F.when((numbers > threshold) & ~F.isnan(numbers), 1.0).otherwise(0.0)
@@ -86,7 +86,7 @@ class Bucketizer(Transformer, _BucketParams, Storable):
             if handling == "skip":
                 dataset = dataset.where(numbers.isNotNull() & ~F.isnan(numbers))
             ranges = list(map(", ".join, pairwise(map(java_double, splits))))
-            metadata = scalar_metadata(Attribute("nominal", output, ranges, is_ordinal=True))
+            metadata = scalar_metadata(Attribute("nominal", values=ranges, is_ordinal=True))
             outputs.append(T.StructField(output, columns.DOUBLE, metadata=metadata))
             finders.append(partial(_buckets, name, np.array(splits), handling))
         return columns.compute_each(dataset, outputs, finders, inputs)

@@ -1,4 +1,4 @@
-"""For each feature that is an amount, the p-value of its having no bearing on the label."""
+"""Tests of whether each feature, as an amount, has a bearing on the label."""
 
 from collections.abc import Sized
 from functools import partial, reduce
@@ -13,12 +13,14 @@ from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.moments import Moments
 from rayrdd.sql.dataframe import DataFrame
 
+#: Each feature's p-value, and its statistic.
+Tested = tuple[Array, Array]
 _ByClass = dict[float, Moments]
 #: Of the features, of the labels, and the sums of the products of their distances from the means.
 _Joint = tuple[Moments, Moments, Array]
 
 
-def anova(df: DataFrame, features: str, label: str) -> Array:
+def anova(df: DataFrame, features: str, label: str) -> Tested:
     """Whether a feature's mean differs between classes."""
     rdd = blocks(df, features, label)
     merge = partial(_merge_classes, label)
@@ -26,22 +28,22 @@ def anova(df: DataFrame, features: str, label: str) -> Array:
     whole = reduce(add, classes)
     between = sum(one.weight * (one.mean - whole.mean) ** 2 for one in classes)
     within = sum(one.spread for one in classes)
-    return _p_values(between, len(classes) - 1, within, whole.weight - len(classes))
+    return _tested(between, len(classes) - 1, within, whole.weight - len(classes))
 
 
-def regression(df: DataFrame, features: str, label: str) -> Array:
+def regression(df: DataFrame, features: str, label: str) -> Tested:
     """Whether a line in a feature explains any of the label."""
     xs, ys, products = total_of_blocks(blocks(df, features, label), features, _joint, _merge_joint)
     explained = np.divide(
         products**2, xs.spread, np.full(len(products), np.nan), where=xs.spread > 0
     )
-    return _p_values(explained, 1, np.maximum(ys.spread - explained, 0), xs.weight - 2)
+    return _tested(explained, 1, np.maximum(ys.spread - explained, 0), xs.weight - 2)
 
 
-def _p_values(explained: Array, degrees: float, left: Array, degrees_left: float) -> Array:
+def _tested(explained: Array, degrees: float, left: Array, degrees_left: float) -> Tested:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = (explained / degrees) / (left / degrees_left)
-    return np.asarray(special.fdtrc(degrees, degrees_left, ratios))
+    return special.fdtrc(degrees, degrees_left, ratios), ratios
 
 
 def _by_class(name: str, block: Block) -> _ByClass:

@@ -1,8 +1,7 @@
 """Between labels and their numbers."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
-from itertools import repeat
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -99,7 +98,7 @@ class StringIndexerModel(Fitted, _StringIndexerParams):
                 metadata = scalar_metadata(Attribute("nominal", output, values))
                 inputs.append(_labels(dataset, name).cast("string"))
                 outputs.append(T.StructField(output, columns.DOUBLE, False, metadata))
-                numberings.append(_Numbering(name, labels, handling))
+                numberings.append(partial(_numbers, name, pa.array(labels, pa.string()), handling))
         if not inputs:
             return dataset
         result = columns.compute_each(dataset, outputs, numberings, inputs)
@@ -146,28 +145,19 @@ class IndexToString(Transformer, HasInputCol, HasOutputCol, Storable):
         return columns.compute_each(dataset, [output], [look_up], [numbers])
 
 
-class _Numbering:
-    """A column's labels, as a function from a batch of text to its numbers."""
-
-    def __init__(self, name: str, labels: list[str], handling: str) -> None:
-        self._name, self._labels, self._handling = name, labels, handling
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        # Arrow's own look-up would hash all the labels again for every batch.
-        return dict(zip(self._labels, range(len(self._labels))))
-
-    def __call__(self, column: pa.Array) -> Array:
-        encoded = column.dictionary_encode(null_encoding="encode")
-        distinct = encoded.dictionary.to_pylist()
-        unseen = len(self._labels) if self._handling == "keep" else _SKIPPED
-        numbers = np.fromiter(map(self._numbers.get, distinct, repeat(unseen)), np.float64)
-        if self._handling == "error" and numbers.min() == unseen:
-            label = distinct[numbers.argmin()]
-            fault = "a null" if label is None else f"the unseen label {label!r:.100}"
-            raise invalid(self._name, f"holds {fault}", SKIP_OR_KEEP)
-        found: Array = numbers[encoded.indices.to_numpy()]
-        return found
+def _numbers(name: str, labels: pa.Array, handling: str, column: pa.Array) -> Array:
+    encoded = column.dictionary_encode(null_encoding="encode")
+    # The labels are looked up in the batch, since hashing many of them again for each costs more.
+    places = pc.index_in(labels, encoded.dictionary)
+    numbers = np.full(
+        len(encoded.dictionary), len(labels) if handling == "keep" else _SKIPPED, float
+    )
+    numbers[places.drop_null().to_numpy()] = pc.indices_nonzero(places.is_valid())
+    if handling == "error" and numbers.min() == _SKIPPED:
+        label = encoded.dictionary[numbers.argmin()].as_py()
+        fault = "a null" if label is None else f"the unseen label {label!r:.100}"
+        raise invalid(name, f"holds {fault}", SKIP_OR_KEEP)
+    return np.take(numbers, encoded.indices.to_numpy())
 
 
 def _look_up(name: str, labels: pa.Array, column: pa.Array) -> pa.Array:

@@ -12,9 +12,8 @@ from rayrdd.ml import columns
 from rayrdd.ml.attributes import Attribute, Kind, vector_attributes, vector_metadata, vector_size
 from rayrdd.ml.base import Estimator, Fitted, Transformer
 from rayrdd.ml.entries import Entries, invalid, vector_column
-from rayrdd.ml.feature.f_tests import anova, regression
+from rayrdd.ml.feature.f_tests import Tested, anova, regression
 from rayrdd.ml.feature.scalers import feature_moments
-from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import NOT_NEGATIVE, POSITIVE, SHARE, Declared, OneOf
 from rayrdd.ml.param.shared import HasFeaturesCol, HasInputCol, HasLabelCol, HasOutputCol
@@ -27,8 +26,15 @@ from rayrdd_dataframe import types as T
 _MODES = {"numTopFeatures": 50, "percentile": 0.1, "fpr": 0.05, "fdr": 0.05, "fwe": 0.05}
 _MODE = "The rule that chooses by p-values.", TypeConverters.toString, "numTopFeatures"
 _TYPES = OneOf("categorical", "continuous")
+
+
+def _chi_square(df: DataFrame, features: str, label: str) -> Tested:
+    found = independence(df, features, label)
+    return found.p_values, found.statistics
+
+
 _TESTS = {
-    ("categorical", "categorical"): lambda *names: independence(*names).p_values,
+    ("categorical", "categorical"): _chi_square,
     ("continuous", "categorical"): anova,
     ("continuous", "continuous"): regression,
 }
@@ -51,7 +57,7 @@ class VectorSlicer(Transformer, HasInputCol, HasOutputCol, Storable):
             raise IllegalArgumentException(
                 f"{self.uid} needs indices or names that choose features, each of them once."
             )
-        return _select(dataset, name, self._get(self.outputCol), places, "numeric")
+        return _select(dataset, name, self._get(self.outputCol), places, None)
 
 
 class _SelectorModel(Fitted, HasFeaturesCol, HasOutputCol):
@@ -62,10 +68,9 @@ class _SelectorModel(Fitted, HasFeaturesCol, HasOutputCol):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         names = self._get(self.featuresCol), self._get(self.outputCol)
-        return _select(dataset, *names, self.selectedFeatures, self._kind())
+        return _select(dataset, *names, sorted(self.selectedFeatures), self._kind())
 
     def _kind(self) -> Kind:
-        """What features are taken for, where the metadata does not say."""
         return "numeric"
 
 
@@ -111,9 +116,9 @@ class ChiSqSelector(Estimator[ChiSqSelectorModel], _ChiSqSelectorParams, Storabl
 
     def _fit(self, dataset: DataFrame) -> ChiSqSelectorModel:
         mode = self._get(self.selectorType)
-        found = independence(dataset, self._get(self.featuresCol), self._get(self.labelCol))
-        kept = _chosen(found.p_values, mode, self._get(self.getParam(mode)))
-        return self._fitted(ChiSqSelectorModel(kept))
+        tested = _chi_square(dataset, self._get(self.featuresCol), self._get(self.labelCol))
+        kept = _chosen(tested, mode, self._get(self.getParam(mode)))
+        return self._fitted(ChiSqSelectorModel(sorted(kept)))
 
 
 class _UnivariateParams(HasFeaturesCol, HasLabelCol, HasOutputCol):
@@ -129,9 +134,6 @@ class _UnivariateParams(HasFeaturesCol, HasLabelCol, HasOutputCol):
 
 class UnivariateFeatureSelectorModel(_SelectorModel, _UnivariateParams):
     """Keeps the `selectedFeatures`."""
-
-    def _kind(self) -> Kind:
-        return "numeric" if self._get(self.featureType) == "continuous" else "nominal"
 
 
 class UnivariateFeatureSelector(
@@ -153,30 +155,37 @@ class UnivariateFeatureSelector(
         if not (threshold >= 1 and threshold % 1 == 0 if is_count else threshold <= 1):
             wanted = "a whole number from 1" if is_count else "from 0 to 1"
             raise IllegalArgumentException(f"For {mode}, selectionThreshold must be {wanted}.")
-        p_values = test(dataset, self._get(self.featuresCol), self._get(self.labelCol))
-        return self._fitted(UnivariateFeatureSelectorModel(_chosen(p_values, mode, threshold)))
+        tested = test(dataset, self._get(self.featuresCol), self._get(self.labelCol))
+        return self._fitted(UnivariateFeatureSelectorModel(_chosen(tested, mode, threshold)))
 
 
-def _chosen(p_values: Array, mode: str, threshold: float) -> list[int]:
-    """The places with the least p-values. Equal ones go by place, and NaNs come last."""
-    order, size = p_values.argsort(kind="stable"), len(p_values)
-    if mode in ("numTopFeatures", "percentile"):
-        count = int(threshold * (size if mode == "percentile" else 1))
-    elif mode == "fdr":  # By the procedure of Benjamini and Hochberg.
+def _chosen(tested: Tested, mode: str, threshold: float) -> list[int]:
+    """The places with the least p-values: the surest first, where the mode ranks them."""
+    (p_values, statistics), size = tested, len(tested[0])
+    if mode in ("fpr", "fwe"):
+        return np.flatnonzero(p_values < threshold / (size if mode == "fwe" else 1)).tolist()
+    # With many rows, every strong feature's p-value rounds to 0, and only its statistic tells.
+    order = np.lexsort((np.where(p_values == 0, -statistics, 0), p_values))
+    if mode == "fdr":  # By the procedure of Benjamini and Hochberg.
         ranks = np.arange(1, size + 1)
         count = ranks[p_values[order] <= threshold / size * ranks].max(initial=0)
     else:
-        count = int((p_values < threshold / (size if mode == "fwe" else 1)).sum())
-    return sorted(order[:count].tolist())
+        count = int(threshold * (size if mode == "percentile" else 1))
+    return list(order[:count].tolist())
 
 
-def _select(df: DataFrame, name: str, output: str, places: Sequence[int], kind: Kind) -> DataFrame:
+def _select(
+    df: DataFrame, name: str, output: str, places: Sequence[int], kind: Kind | None
+) -> DataFrame:
+    """`kind` is what the features are taken for, if anything, where the metadata does not say."""
     vectors, source = columns.vectors(df, name), columns.field(df, name)
     if (size := vector_size(source)) is not None:
         _require_places(name, places, size)
-    attributes = vector_attributes(source)
-    kept = [attributes[at] if attributes else Attribute(kind) for at in places]
-    field = T.StructField(output, columns.VECTOR, metadata=vector_metadata(kept))
+    if attributes := vector_attributes(source):
+        metadata = vector_metadata([attributes[at] for at in places])
+    else:
+        metadata = vector_metadata([Attribute(kind)] * len(places) if kind else len(places))
+    field = T.StructField(output, columns.VECTOR, metadata=metadata)
     return columns.compute_each(df, [field], [partial(_selected, name, places)], [vectors])
 
 
