@@ -154,6 +154,12 @@ def test_pmml_holds_the_coefficients(few, tmp_path):
     assert [float(one.get("coefficient")) for one in table] == list(model.coefficients)
 
 
+def test_one_vs_rest_leaves_caches_as_it_found_them(few):
+    estimator, uncached = OneVsRest(classifier=LinearSVC(), labelCol="kind"), few.drop("amount")
+    assert [len(estimator.fit(one).models) for one in (few, uncached)] == [3, 3]
+    assert (few.storageLevel.useMemory, uncached.storageLevel.useMemory) == (True, False)
+
+
 def test_threshold_and_thresholds_are_one_setting(few):
     estimator = LogisticRegression(threshold=0.2).setThresholds([1, 3])
     assert (estimator.isSet("threshold"), estimator.getThreshold()) == (False, 0.75)

@@ -58,7 +58,7 @@ class _LogisticParams(ElasticNetParams, HasThreshold, HasThresholds):
             return stated
         if len(each) != 2 or not sum(each):
             raise ValueError(f"The thresholds {each} do not amount to one for two classes.")
-        implied = each[1] / sum(each)
+        implied = float(each[1] / sum(each))
         if self.isSet(self.threshold) and abs(implied - stated) >= 1e-5:
             raise ValueError(f"The threshold {stated} and the thresholds {each} disagree.")
         return implied

@@ -1,11 +1,13 @@
 """Many classes from a classifier of two."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
 
 from rayrdd.core.properties import inheritable_thread_target
+from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.ml import columns
 from rayrdd.ml.attributes import Attribute, scalar_metadata
@@ -16,6 +18,7 @@ from rayrdd.ml.param.declaring import Declared
 from rayrdd.ml.param.params import ParamMap
 from rayrdd.ml.param.shared import HasParallelism
 from rayrdd.ml.scoring import ClassificationModel, Classifier
+from rayrdd.ml.tuning import held
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd_dataframe import types as T
 
@@ -66,6 +69,11 @@ class OneVsRest(Classifier[OneVsRestModel], _HasClassifier, HasParallelism):
     def _fit(self, dataset: DataFrame) -> OneVsRestModel:
         if not isinstance(classifier := self._get(self.classifier), Classifier):
             raise IllegalArgumentException(f"{classifier!r:.100} is no classifier of rayrdd.ml.")
+        is_cached = dataset.storageLevel != StorageLevel.NONE
+        with nullcontext() if is_cached else held(dataset):
+            return self._copyValues(OneVsRestModel(self._fit_each(classifier, dataset)))
+
+    def _fit_each(self, classifier: Classifier[Any], dataset: DataFrame) -> list[Any]:
         with self._examples(dataset) as examples:
             count = len(examples.class_weights())
         labels = columns.numbers(dataset, self._get(self.labelCol))
@@ -84,5 +92,4 @@ class OneVsRest(Classifier[OneVsRestModel], _HasClassifier, HasParallelism):
             return classifier.fit(columns.add(dataset, output, is_of_class), names)
 
         with ThreadPoolExecutor(self._get(self.parallelism)) as pool:
-            model = OneVsRestModel(list(pool.map(inheritable_thread_target(fit), range(count))))
-        return self._copyValues(model)
+            return list(pool.map(inheritable_thread_target(fit), range(count)))
