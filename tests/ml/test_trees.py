@@ -148,6 +148,11 @@ class TestOnOneNode:
             (DecisionTreeClassifier(), with_arity(num_vals=3), "`features` holds 3.0 as feature 1"),
             (DecisionTreeClassifier(), with_arity(num_vals=40), "Raise maxBins from 32 to 40"),
             (DecisionTreeClassifier(), with_arity(), "how many categories feature 1 has"),
+            (
+                DecisionTreeClassifier(),
+                few.withColumn("features", F.array_repeat("id", 0)),
+                "without",
+            ),
             (DecisionTreeClassifier(maxDepth=31), few, "maxDepth"),
             (RandomForestRegressor(featureSubsetStrategy="1.5"), few, "featureSubsetStrategy"),
             (GBTClassifier(labelCol="kind"), few, "`kind` holds a label that is neither 0 nor 1"),

@@ -119,6 +119,8 @@ class TreeLearner(Learner[S], TreeParams):
     def _arities(self, dataset: DataFrame, size: int) -> Array:
         """How many values each feature has that is a category. The others have 0."""
         name, arities = self._get(self.featuresCol), np.zeros(size, np.intp)
+        if not size:
+            raise invalid(name, "holds vectors without features")
         attributes = vector_attributes(columns.field(dataset, name))
         if attributes is not None and len(attributes) != size:
             raise wrong_size(name, len(attributes), size)

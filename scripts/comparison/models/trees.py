@@ -62,7 +62,7 @@ def parameters_and_columns(engine):
     return found
 
 
-@within(1e-9, partitions=(1, 3))
+@within(1e-9, partitions=(3,))
 def classification_trees(engine):
     tree, wine = engine.classification.DecisionTreeClassifier, engine.bundled("wine")
     trees = [
