@@ -132,6 +132,16 @@ def test_wide_vectors_stay_sparse_or_are_refused(spark):
         f.PCA(inputCol="v", k=1).fit(frame)
     with pytest.raises(PySparkException, match="more than a vector holds"):
         _outputs(f.PolynomialExpansion(inputCol="v"), frame)
+    with pytest.raises(PySparkException, match="dense numbers in one batch"):
+        _outputs(f.DCT(inputCol="v"), _vectors(spark, Vectors.sparse(1 << 30, {})))
+
+
+def test_scaling_to_a_range_that_keeps_zeros_keeps_vectors_sparse(spark):
+    frame = _vectors(spark, *(Vectors.sparse(6, {at: at + 2}) for at in range(6)))
+    scaled = _outputs(f.MinMaxScaler(inputCol="v", max=3), frame)
+    assert [(list(one.indices), list(one.values)) for one in scaled] == [
+        ([at], [3]) for at in range(6)
+    ]
 
 
 @pytest.mark.parametrize("share", [0.1, 1])

@@ -8,8 +8,8 @@ import pyarrow as pa
 from scipy import fft
 
 from rayrdd.ml.attributes import vector_metadata
-from rayrdd.ml.entries import Entries, Rows, dense
-from rayrdd.ml.feature.vector_stage import VectorStage
+from rayrdd.ml.entries import Entries, Rows
+from rayrdd.ml.feature.vector_stage import VectorStage, filled
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import Between, Declared
 from rayrdd.ml.param.shared import HasInputCol
@@ -50,4 +50,4 @@ class DCT(VectorStage, HasInputCol):
 
     def _mapped(self, entries: Entries) -> Rows:
         transform = fft.idct if self._get(self.inverse) else fft.dct
-        return transform(dense(entries.rows(finite=False)), norm="ortho")
+        return transform(filled(entries), norm="ortho")

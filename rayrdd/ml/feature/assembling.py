@@ -52,8 +52,8 @@ class Part(NamedTuple):
             raise invalid(name, f"must hold numbers, booleans or vectors, but its type is {kind}")
         places = enumerate(vector_attributes(field) or [Attribute()] * size_of(df, name))
         named = [
-            Attribute(kind, f"{name}_{at if own is None else own}", *rest)
-            for at, (kind, own, *rest) in places
+            one._replace(name=f"{name}_{at if one.name is None else one.name}")
+            for at, one in places
         ]
         return cls(values, True, named)
 

@@ -3,7 +3,6 @@
 import math
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +10,9 @@ import pyarrow as pa
 from rayrdd.ml import columns
 from rayrdd.ml.attributes import Attribute, scalar_metadata, vector_metadata, vector_size
 from rayrdd.ml.base import Estimator, Transformer
-from rayrdd.ml.entries import Entries, compressed_column, dense, invalid
+from rayrdd.ml.entries import Entries, compressed_column, invalid
 from rayrdd.ml.feature.pairs import ERROR_SKIP_OR_KEEP, SKIP_OR_KEEP, HasColumnPairs
+from rayrdd.ml.feature.vector_stage import filled
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import Between, Declared
@@ -115,9 +115,9 @@ class QuantileDiscretizer(Estimator[Bucketizer], _BucketParams, HasRelativeError
 
 
 def _above(name: str, threshold: float, column: pa.Array) -> pa.Array:
-    rows: Any = Entries.of(column, name).rows(finite=False)
-    is_above = (dense(rows) if threshold < 0 else rows) > threshold
-    return compressed_column(is_above.astype(np.float64))
+    entries = Entries.of(column, name)
+    rows = filled(entries) if threshold < 0 else entries.rows(finite=False)
+    return compressed_column((rows > threshold).astype(np.float64))
 
 
 def _buckets(name: str, splits: Array, handling: str, column: pa.Array) -> pa.Array:

@@ -26,8 +26,8 @@ def anova(df: DataFrame, features: str, label: str) -> Tested:
     merge = partial(_merge_classes, label)
     classes = total_of_blocks(rdd, features, partial(_by_class, label), merge).values()
     whole = reduce(add, classes)
-    between = sum(one.weight * (one.mean - whole.mean) ** 2 for one in classes)
-    within = sum(one.spread for one in classes)
+    between = reduce(add, (one.weight * (one.mean - whole.mean) ** 2 for one in classes))
+    within = reduce(add, (one.spread for one in classes))
     return _tested(between, len(classes) - 1, within, whole.weight - len(classes))
 
 

@@ -157,7 +157,7 @@ def _numbers(name: str, labels: pa.Array, handling: str, column: pa.Array) -> Ar
         label = encoded.dictionary[numbers.argmin()].as_py()
         fault = "a null" if label is None else f"the unseen label {label!r:.100}"
         raise invalid(name, f"holds {fault}", SKIP_OR_KEEP)
-    return np.take(numbers, encoded.indices.to_numpy())
+    return np.asarray(numbers[encoded.indices.to_numpy()])
 
 
 def _look_up(name: str, labels: pa.Array, column: pa.Array) -> pa.Array:

@@ -89,7 +89,8 @@ class OneHotEncoder(Estimator[OneHotEncoderModel], _OneHotEncoderParams, Storabl
         counts = {name: scalar_attribute(columns.field(dataset, name)).arity for name in names}
         if unstated := [name for name, count in counts.items() if count is None]:
             rdd = batches(dataset, *(numbers[name] for name in unstated))
-            counts.update(zip(unstated, total(rdd, partial(_counts, unstated), np.maximum)))
+            found: Any = total(rdd, partial(_counts, unstated), np.maximum)
+            counts.update(zip(unstated, found))
         return self._fitted(OneHotEncoderModel([int(counts[name] or 0) for name in names]))
 
 

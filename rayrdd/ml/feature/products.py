@@ -49,10 +49,8 @@ class PolynomialExpansion(VectorStage, HasInputCol):
             raise invalid(entries.name, fault)
         # With a 1 before each vector, every product has `degree` factors, taken from last to first.
         starts = entries.offsets[:-1]
-        factors, places = (
-            np.insert(entries.values, starts, 1),
-            np.insert(entries.indices + 1, starts, 0),
-        )
+        factors = np.insert(entries.values, starts, 1)
+        places = np.insert(entries.indices + 1, starts, 0)
         firsts = starts + np.arange(count)
         owners, choices = np.arange(count), entries.counts + 1
         values, indices = np.ones(count), np.full(count, -1)
@@ -102,7 +100,7 @@ def _products_before(size: int, degree: int) -> list[Array]:
 
 def _arity(attribute: Attribute) -> int:
     """How many places a category is spread over, or 0 for an amount."""
-    return attribute.arity or 0 if attribute.kind == "nominal" else 0
+    return (attribute.arity or 0) if attribute.kind == "nominal" else 0
 
 
 def _names(attribute: Attribute, own: str | None) -> list[str]:
@@ -125,12 +123,9 @@ def _encoded(column: pa.Array, name: str, arities: Array) -> Rows:
     if len(others := numbers[numbers != np.clip(numbers, 0, arities[is_category] - 1).round()]):
         raise invalid(name, f"holds {others[0]}, which is none of its categories")
     amounts = sparse.coo_array(rows[:, np.flatnonzero(~is_category)])
-    places = (
-        np.r_[amounts.row, np.arange(len(column)).repeat(is_category.sum())],
-        np.r_[
-            starts[~is_category][amounts.col], (starts[is_category] + numbers.astype(int)).ravel()
-        ],
-    )
+    ones = starts[is_category] + numbers.astype(int)
+    owners = np.r_[amounts.row, np.arange(len(column)).repeat(is_category.sum())]
+    places = owners, np.r_[starts[~is_category][amounts.col], ones.ravel()]
     values = np.r_[amounts.data, np.ones(numbers.size)]
     return sparse.csr_array((values, places), (len(column), widths.sum()))
 

@@ -14,7 +14,7 @@ from rayrdd.ml.base import Estimator, Fitted
 from rayrdd.ml.blocks import Block, blocks, total_of_blocks
 from rayrdd.ml.entries import Entries, compressed_column, compressed_vector, dense, invalid
 from rayrdd.ml.feature.by_feature import of_each_feature
-from rayrdd.ml.feature.vector_stage import VectorStage
+from rayrdd.ml.feature.vector_stage import VectorStage, filled
 from rayrdd.ml.linalg import Vector
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.moments import Moments
@@ -46,7 +46,7 @@ class _ScalerModel(Fitted, VectorStage, HasInputCol):
         factors = np.ones(self._size) if spread is None else _ratio(1, spread.toArray(), 0)
         if centre is None:
             return entries.scaled(factors)
-        return (dense(entries.rows(self._size, finite=False)) - centre.toArray()) * factors
+        return (filled(entries, self._size) - centre.toArray()) * factors
 
 
 class _Scaler(Estimator[M], HasInputCol, HasOutputCol, Storable):
@@ -126,10 +126,9 @@ class MinMaxScalerModel(_ScalerModel, _MinMaxScalerParams):
         (low, high), least = self._bounds(), self.originalMin.toArray()
         factors = _ratio(high - low, self.originalMax.toArray() - least, 0)
         starts = np.where(factors == 0, (low + high) / 2, low)
-        rows = entries.rows(self._size, finite=False)
-        if sparse.issparse(rows) and not (least.any() or starts.any()):
-            return compressed_column(rows * factors)
-        return compressed_column((dense(rows) - least) * factors + starts)
+        if least.any() or starts.any():
+            return compressed_column((filled(entries, self._size) - least) * factors + starts)
+        return compressed_column(entries.rows(self._size, finite=False) * factors)
 
 
 class MinMaxScaler(_Scaler[MinMaxScalerModel], _MinMaxScalerParams):

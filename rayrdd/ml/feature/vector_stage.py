@@ -9,12 +9,15 @@ import pyarrow as pa
 from rayrdd.ml import columns
 from rayrdd.ml.attributes import vector_metadata, vector_size
 from rayrdd.ml.base import Transformer
-from rayrdd.ml.entries import Entries, invalid
+from rayrdd.ml.entries import Entries, dense, invalid
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param.shared import HasOutputCol
 from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd_dataframe import types as T
+
+# 4 GB. A stage needs a few arrays of the size.
+_MOST_FILLED = 1 << 29
 
 
 class VectorStage(Transformer, HasOutputCol, Storable):
@@ -52,6 +55,15 @@ def size_of(df: DataFrame, name: str) -> int:
     if first is None:
         raise invalid(name, "has no row that tells its vectors' size", "VectorSizeHint states it.")
     return len(first[0])
+
+
+def filled(entries: Entries, size: int | None = None) -> Array:
+    """As a dense matrix, for a stage that cannot keep zeros as they are."""
+    if (count := int(entries.sizes.sum())) > _MOST_FILLED:
+        fault = f"would become {count} dense numbers in one batch, and the limit is {_MOST_FILLED}"
+        advice = "Keep it sparse, or lower spark.sql.execution.arrow.maxRecordsPerBatch."
+        raise invalid(entries.name, fault, advice)
+    return dense(entries.rows(size, finite=False))
 
 
 def nulled(column: pa.Array, is_null: Array) -> pa.Array:
