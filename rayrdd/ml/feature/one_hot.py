@@ -89,13 +89,13 @@ class OneHotEncoder(Estimator[OneHotEncoderModel], _OneHotEncoderParams, Storabl
         counts = {name: scalar_attribute(columns.field(dataset, name)).arity for name in names}
         if unstated := [name for name, count in counts.items() if count is None]:
             rdd = batches(dataset, *(numbers[name] for name in unstated))
-            found: Any = total(rdd, partial(_counts, unstated), np.maximum)
+            found = total(rdd, partial(_counts, unstated), lambda *both: list(map(max, *both)))
             counts.update(zip(unstated, found))
         return self._fitted(OneHotEncoderModel([int(counts[name] or 0) for name in names]))
 
 
-def _counts(names: list[str], batch: pa.RecordBatch) -> Array:
-    return np.array([_categories(*one).max() + 1 for one in zip(batch.columns, names)])
+def _counts(names: list[str], batch: pa.RecordBatch) -> list[int]:
+    return [int(_categories(*one).max()) + 1 for one in zip(batch.columns, names)]
 
 
 def _categories(column: pa.Array, name: str) -> Array:
