@@ -167,6 +167,10 @@ def test_the_embedded_ray_is_local_and_leaves_nothing(tmp_path, ending):
         (["pagerank.py"], "home 1.717\ndocs 1.254\nblog 0.880\nshop 0.150\n"),
         (["error_rates.py"], "[('disk', 1), ('net', 1)]\n" + "[('disk', 2), ('net', 1)]\n" * 2),
         (["gate_counts.py"], "10:00 east 2\n10:00 west 1\n10:10 east 7\n"),
+        (
+            ["ferry_network.py"],
+            "2 networks; the busiest port is Oslo\nCopenhagen 17\nKiel 20\nGothenburg 26\n",
+        ),
         (["logistic_regression.py"], "weights: 2.0 -1.0 0.5\n"),
     ],
 )

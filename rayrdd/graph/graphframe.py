@@ -1,7 +1,7 @@
 """The graph that users hold."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Annotated, Any, Self
 
 from rayrdd.core.storagelevel import StorageLevel
@@ -90,19 +90,20 @@ class GraphFrame:
         if check_vertices:
             validation.check_edges(self._vertices, self._edges)
 
-    # Views. These are joins, which run when their rows are needed.
+    # Views, which run when their rows are needed. Each property is one DataFrame, so that a
+    # column such as `graph.degrees.id` applies to it.
 
-    @property
+    @cached_property
     def degrees(self) -> DataFrame:
         """`id` and `degree` of each vertex that has an edge. A loop counts twice."""
         return self._degrees("degree", SRC, DST)
 
-    @property
+    @cached_property
     def inDegrees(self) -> DataFrame:
         """`id` and `inDegree` of each vertex that an edge enters."""
         return self._degrees("inDegree", DST)
 
-    @property
+    @cached_property
     def outDegrees(self) -> DataFrame:
         """`id` and `outDegree` of each vertex that an edge leaves."""
         return self._degrees("outDegree", SRC)
@@ -119,7 +120,7 @@ class GraphFrame:
         """As `type_degree`, with `outDegrees`."""
         return self._type_degrees("outDegrees", edge_type_col, edge_types, SRC)
 
-    @property
+    @cached_property
     def triplets(self) -> DataFrame:
         """Each edge between its vertices, as the structs `src`, `edge` and `dst`."""
         return triplets.of(self._vertices, self._edges)

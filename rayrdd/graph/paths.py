@@ -19,8 +19,6 @@ def shortest_between(
     vertices: DataFrame, edges: DataFrame, is_start: Column, is_end: Column, limit: int
 ) -> DataFrame:
     """Paths are put together only from vertices that are known to lie on one."""
-    for condition in (is_start, is_end):
-        vertices.where(condition)  # One that is no condition raises here.
     marked = vertices.withColumns({_IS_START: is_start, _IS_END: is_end})
     with NumberedGraph(marked, edges) as graph:
         program = partial(path_layers, limit=limit)

@@ -51,7 +51,7 @@ class _Shuffling(Network):
         self._keeper = keeper
         self._width = width
         self._total = total
-        self._nothing = keeper.session.sparkContext.parallelize([], width)
+        self._nothing: RDD[Any] = keeper.session.sparkContext.parallelize([], width)
 
     def scatter(self, table: Table) -> _Handle:
         """The table's rows, in the shards that own the vertices of their first column."""

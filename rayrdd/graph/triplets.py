@@ -66,7 +66,7 @@ def fields_read(vertices: DataFrame, edges: DataFrame, messages: Sequence[Messag
     fields = {}
     for struct in whole._relation.attributes:
         read = (name for node in nodes for one in node.expressions for name in _read(one, struct))
-        needed = {SRC if struct.name == EDGE else ID, *read}
+        needed = {*read} if struct.name == EDGE else {ID, *read}
         fields[struct.name] = [name for name in _names(struct) if name in needed]
     return fields
 

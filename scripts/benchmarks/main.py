@@ -11,6 +11,7 @@ import approximate_suite
 import file_suites
 import function_suites
 import model_suite
+import graph_suite
 import query_suites
 import rdd_suite
 import resilience_suites
@@ -33,6 +34,7 @@ SUITES = {
     "streams": stream_suite.run,
     "approximate": approximate_suite.run,
     "models": model_suite.run,
+    "graphs": graph_suite.run,
     "frames": query_suites.small_frames,
     "tpch-capped": query_suites.tpch_capped,
     "cache": resilience_suites.cache_fractions,

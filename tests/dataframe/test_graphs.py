@@ -21,6 +21,12 @@ from support import RAYRDD, api, kill_node, node_pid, run, wait_until, write_scr
 FORCED = "spark.rayrdd.sql.forcePartitions"
 
 
+@pytest.fixture(params=[{}, {FORCED: 3}], ids=["plain", "partitioned"])
+def spark(request, start):
+    """With fewer partitions than other queries get, since every round is a shuffle."""
+    return SparkSession(start(request.param))
+
+
 @pytest.fixture
 def plain(start):
     return SparkSession(start())
@@ -69,7 +75,20 @@ def seeded(seed):
     return graph
 
 
-GRAPHS = pytest.mark.parametrize(("expected", "kind"), [(bundled(), "string"), (seeded(1), "long")])
+GRAPHS = pytest.mark.parametrize(
+    ("spark", "expected", "kind"),
+    [
+        pytest.param({}, bundled(), "string", id="bundled"),
+        pytest.param({}, seeded(1), "long", id="seeded"),
+        pytest.param(
+            {FORCED: 3},
+            nx.union(bundled(), nx.relabel_nodes(seeded(2), str)),
+            "string",
+            id="both-partitioned",
+        ),
+    ],
+    indirect=["spark"],
+)
 
 
 @GRAPHS
@@ -77,15 +96,15 @@ def test_page_rank_agrees_with_networkx(spark, expected, kind):
     graph, (a, b, *_) = graph_of(spark, expected, kind), expected
 
     def ranks(source=None, scale=1):
-        found = nx.pagerank(expected, 0.4, source and {source: 1}, tol=1e-12)
+        found = nx.pagerank(expected, 0.25, source and {source: 1}, tol=1e-12)
         return pytest.approx({id: rank * scale for id, rank in found.items()}, abs=1e-4)
 
-    ranked = graph.pageRank(0.6, maxIter=12)
+    ranked = graph.pageRank(0.75, maxIter=9)
     assert column(ranked.vertices, "pagerank") == ranks(scale=len(expected))
     weights = [(src, dst, 1 / expected.out_degree(src)) for src, dst in expected.edges()]
     assert sorted(ranked.edges.collect()) == sorted(weights)
-    assert column(graph.pageRank(0.6, a, tol=1e-6).vertices, "pagerank") == ranks(a)
-    both = column(graph.parallelPersonalizedPageRank(0.6, [b, a], 12).vertices, "pageranks")
+    assert column(graph.pageRank(0.75, a, tol=1e-6).vertices, "pagerank") == ranks(a)
+    both = column(graph.parallelPersonalizedPageRank(0.75, [b, a], 9).vertices, "pageranks")
     for at, source in enumerate([b, a]):
         assert {id: vector[at] for id, vector in both.items()} == ranks(source)
 
@@ -151,7 +170,7 @@ def test_label_propagation_recovers_planted_communities_and_settles(spark):
 
 @pytest.mark.parametrize("order", [sorted, lambda ids: random.Random(2).sample(ids, len(ids))])
 def test_components_of_a_path_take_logarithmic_rounds(start, caplog, order):
-    spark = SparkSession(start({FORCED: 4}))
+    spark = SparkSession(start({FORCED: 3}))
     ids = order(range(2**14))
     with caplog.at_level(logging.DEBUG, "rayrdd.graph"):
         found = graph_of(spark, nx.path_graph(ids)).connectedComponents()
@@ -177,11 +196,11 @@ ALGORITHMS = {
 }
 
 
-def test_graphs_with_no_edges_or_no_vertices(spark):
-    for size in (0, 1):
-        graph = graph_of(spark, nx.empty_graph(size))
-        found = [column(algorithm(graph), name) for name, algorithm in ALGORITHMS.items()]
-        assert found == [{0: value} if size else {} for value in (1.0, 0, 0, {}, 0)]
+@pytest.mark.parametrize(("size", "conf"), [(0, {}), (1, {}), (1, {FORCED: 2})])
+def test_graphs_and_shards_with_no_edges_or_no_vertices(start, size, conf):
+    graph = graph_of(SparkSession(start(conf)), nx.empty_graph(size))
+    found = [column(algorithm(graph), name) for name, algorithm in ALGORITHMS.items()]
+    assert found == [{0: value} if size else {} for value in (1.0, 0, 0, {}, 0)]
 
 
 def hops_from(graph, source):
@@ -243,11 +262,17 @@ def test_wrong_arguments_and_absent_algorithms_are_errors(plain):
             graph.find(pattern)
 
 
-def test_motifs(spark):
+def test_the_example_grid(plain):
+    grid = Graphs(plain).gridIsingModel(3)
+    assert Counter(column(grid.degrees, "degree").values()) == {2: 4, 3: 4, 4: 1}
+    assert set(column(grid.vertices, "a")) == {f"{i},{j}" for i in range(3) for j in range(3)}
+
+
+def test_motifs(plain):
     pairs = [(0, 1), (0, 1), (1, 0), (1, 2), (2, 3), (3, 1), (3, 3), (0, 2)]
     drawn, n = nx.MultiDiGraph(pairs), lambda a, b: pairs.count((a, b))
     drawn.add_node(4)
-    graph, ids = graph_of(spark, drawn), list(drawn)
+    graph, ids = graph_of(plain, drawn), list(drawn)
     # For each motif: its columns, its vertices, and how often an assignment of those matches.
     for pattern, columns, names, times in [
         ("(a)-[e]->(b); (b)-[]->(A)", "a e b A", "a b A", lambda a, b, c: n(a, b) * n(b, c)),
@@ -280,12 +305,12 @@ def test_motifs(spark):
     ]
 
 
-def test_subgraphs_and_messages_with_awkward_names(spark):
+def test_subgraphs_and_messages_with_awkward_names(plain):
     size, cost = "size.in `m2`", "a cost"
-    vertices = spark.createDataFrame(
+    vertices = plain.createDataFrame(
         [(5, 1, 0), (7, 2, 0), (9, 3, 0), (1, 4, 0)], [size, "id", "count"]
     )
-    edges = spark.createDataFrame(
+    edges = plain.createDataFrame(
         [(9, 1, 2, "x"), (8, 2, 3, "y"), (7, 1, 3, "x")], [cost, "src", "dst", "id"]
     )
     graph = GraphFrame(vertices, edges)
@@ -297,6 +322,7 @@ def test_subgraphs_and_messages_with_awkward_names(spark):
     assert (kept.columns, sorted(kept.collect())) == (vertices.columns, [(5, 1, 0), (9, 3, 0)])
     assert small.as_reversed().edges.collect() == [(3, 1, 7, "x")]
     assert small.as_undirected().edges.count() == 2
+    assert vertices.join(graph.degrees, vertices.id == graph.degrees.id).count() == 3
     assert column(graph.type_in_degree("id"), "inDegrees") == {2: (1, 0), 3: (1, 1)}
     counted = graph.triangleCount()
     assert counted.columns == vertices.columns
@@ -310,9 +336,9 @@ def test_subgraphs_and_messages_with_awkward_names(spark):
     assert sorted(several.collect()) == [(2, 5, "x"), (3, 7, "x")]
 
 
-def test_pregel_stops_when_nothing_is_sent_or_nobody_is_active(spark):
+def test_pregel_stops_when_nothing_is_sent_or_nobody_is_active(plain):
     expected = nx.DiGraph(nx.florentine_families_graph())
-    graph = graph_of(spark, expected, "string")
+    graph = graph_of(plain, expected, "string")
     for stopping in (
         lambda one: one.setSkipMessagesFromNonActiveVertices(True).setEarlyStopping(True),
         lambda one: one.setStopIfAllNonActiveVertices(True),
@@ -337,6 +363,21 @@ def test_pregel_sends_both_ways_and_lets_types_widen(spark):
         .run()
     )
     assert found.collect() == [(1, 10, 25.0), (2, 20, 40.0), (3, 30, 30.0)]
+
+
+def test_pregel_moves_its_edges_once(start):
+    spark = SparkSession(start({FORCED: 2}))
+    edges = spark.range(5000).selectExpr("id % 10 AS src", "id % 7 AS dst")
+
+    def large_shuffles():
+        stages = api(spark.sparkContext, "stages")
+        return sum(stage["shuffleWriteRecords"] == 5000 for stage in stages)
+
+    builder, before = hops_from(GraphFrame(spark.range(10), edges), 9), large_shuffles()
+    builder.setMaxIter(1).run()
+    for_one_round = large_shuffles() - before
+    builder.setMaxIter(3).run()
+    assert large_shuffles() - before == 2 * for_one_round > 0
 
 
 def test_long_runs_are_cut_and_only_their_results_stay_cached(start):
@@ -365,7 +406,7 @@ def test_an_algorithm_and_its_result_survive_the_loss_of_a_node(start, caplog):
     size = 30_000
     vertices = spark.range(size)
     graph = GraphFrame(vertices, vertices.selectExpr("id AS src", f"(id + 1) % {size} AS dst"))
-    earlier = graph.triangleCount()
+    earlier = graph.aggregateMessages("count(*) AS count", sendToDst="1")
     nodes = spark.sparkContext.range(3, numSlices=3).map(lambda _: node_pid()).collect()
 
     def kill_in_round_12(record):
@@ -378,7 +419,7 @@ def test_an_algorithm_and_its_result_survive_the_loss_of_a_node(start, caplog):
         ranks = graph.pageRank(0.5, sourceId=9995, maxIter=14).vertices.where("pagerank > 0")
     assert len(nodes) == 2
     assert column(ranks, "pagerank") == {9995 + n: 0.5 ** min(n + 1, 14) for n in range(15)}
-    assert earlier.where("count = 0").count() == size
+    assert earlier.where("count = 1").count() == size
 
 
 def test_graphframes_is_imported_and_checked(tmp_path):
@@ -388,20 +429,17 @@ def test_graphframes_is_imported_and_checked(tmp_path):
         from graphframes import *
         from graphframes.examples import Graphs
         from graphframes.lib import AggregateMessages as AM
-        from pyspark.sql import SparkSession
+        from pyspark import SparkContext
 
         def on_worker(_):
-            from graphframes.lib import Pregel
-            return Pregel.__name__
+            import graphframes
+            return graphframes.__all__
 
-        spark = SparkSession.builder.getOrCreate()
-        grid = Graphs(spark).gridIsingModel(3)
-        graph = GraphFrame(grid.vertices, grid.edges)
-        print(graph.find("(a)-[]->(b)").count(), AM.msg, spark.range(1).rdd.map(on_worker).first())
+        print(AM.msg, SparkContext("local[1]").range(1).map(on_worker).first())
         """,
     )
-    assert run(*RAYRDD, "submit", program).stdout == "12 Column<'MSG'> Pregel\n"
-    faults = ['graph.find("(a)->(b)")', "graph.k_core()", "import graphframes.pg"]
+    assert run(*RAYRDD, "submit", program).stdout == "Column<'MSG'> ['GraphFrame']\n"
+    faults = ['Graphs(0).friends().find("a")', "GraphFrame(0, 0).k_core()", "import graphframes.pg"]
     program.write_text(program.read_text() + "\n".join(faults))
     report = run(*RAYRDD, "check", program, check=False).stdout
     assert report.count("program.py:") == len(faults), report

@@ -52,5 +52,6 @@ def aggregate(
 
 
 def _listed(given: Expressions) -> list[Column]:
-    values = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    return list(map(as_expression, values))
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        return [] if given is None else [as_expression(given)]
+    return list(map(as_expression, given))

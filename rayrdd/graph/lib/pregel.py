@@ -176,11 +176,12 @@ class Pregel:
         """Stored by the vertex at `end`, so that the vertices come to them in every round."""
         id_type = self.graph.vertices.schema[ID].dataType
         keys = {key: F.col(key).cast(id_type) for key in triplets.KEYS.values()}
-        table = keeper.store(triplets.keyed(self.graph.edges, fields).withColumns(keys))
-        if len(table.lengths) == 1:
+        edges, key = triplets.keyed(self.graph.edges, fields).withColumns(keys), triplets.KEYS[end]
+        # In order, the edges of a vertex find its row in the processor's cache.
+        table = keeper.store(edges.orderBy(key))
+        if (width := len(table.lengths)) == 1:
             return table.frame
-        key = triplets.KEYS[end]
-        placed = keeper.store(table.frame.repartition(len(table.lengths), key), hashed_by=key)
+        placed = keeper.store(table.frame.repartition(width, key), hashed_by=key)
         table.batches.unpersist()
         return placed.frame
 
