@@ -1,4 +1,4 @@
-"""PageRank written three ways, and the library's other algorithms: graph_jobs.py MASTER FOLDER.
+"""PageRank written three ways, and other algorithms: graph_jobs.py MASTER FOLDER ROUNDS.
 
 Every vertex has an edge in and an edge out, so the three ways have one answer.
 """
@@ -12,10 +12,9 @@ from operator import add
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from graph_suite import ROUNDS
 from serving import serve
 
-master, folder = sys.argv[1:]
+master, folder, ROUNDS = *sys.argv[1:3], int(sys.argv[3])
 spark = (
     SparkSession.builder.master(master)
     .config("spark.driver.memory", "6g")

@@ -23,7 +23,7 @@ def run(options, folder):
     """PageRank on 10 million edges beside PySpark, the other algorithms, and a long path"""
     edges = round(_EDGES * options.scale)
     _generate(folder, edges, np.random.default_rng(options.seed))
-    arguments = [options.master, folder]
+    arguments = [options.master, folder, ROUNDS]
     with Program([*pyspark_command("graph_jobs.py", options.pyspark_python), *arguments]) as spark:
         # One run each, after one on a tiny graph, since a run takes minutes.
         ranks = {

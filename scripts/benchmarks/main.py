@@ -10,8 +10,8 @@ from pathlib import Path
 import approximate_suite
 import file_suites
 import function_suites
-import model_suite
 import graph_suite
+import model_suite
 import query_suites
 import rdd_suite
 import resilience_suites
