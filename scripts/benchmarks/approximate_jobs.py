@@ -13,14 +13,16 @@ master, folder, tpc, first_seed = sys.argv[1:]
 settings = {"spark.sql.warehouse.dir": folder, "spark.ui.showConsoleProgress": "false"}
 spark = SparkSession.builder.master(master).config(map=settings).getOrCreate()
 
-POPULATION = 100_000
+POPULATION = 40_000
+# Strata are drawn independently, so one sample of this many copies of it serves as many trials.
+COPIES = 5
 VALUES = {
     "uniform": "uniform",
     "skewed": "lognormal",
     "heavy-tailed": "pareto",
-    # No column has this tail, so drawing a sample cannot provide for it.
-    "heavy-tailed, computed": "pow(uniform, -1 / 1.5)",
 }
+# No column has this tail, so drawing a sample cannot provide for it.
+COMPUTED = {"heavy-tailed, computed": "pow(uniform, -1 / 1.5)"}
 AGGREGATES = {
     "count": "count({})",
     "sum": "sum({})",
@@ -33,9 +35,10 @@ seeds = iter(range(int(first_seed), sys.maxsize))
 truths = {}
 
 
-def aggregates(value, clause=""):
+def aggregates(value, copy=0, clause=""):
     items = ", ".join(one.format(value) for one in AGGREGATES.values())
-    return spark.sql(f"SELECT {items} FROM population WHERE id % 5 < 3 {clause}").collect()[0]
+    rows = f"population WHERE copy = {copy} AND id % 5 < 3"
+    return spark.sql(f"SELECT {items} FROM {rows} {clause}").collect()[0]
 
 
 def populate():
@@ -46,23 +49,27 @@ def populate():
         "lognormal": draw.lognormal(sigma=1.0, size=POPULATION),
         "pareto": 1 + draw.pareto(1.2, POPULATION),
     }
-    spark.createDataFrame(pa.table(columns)).coalesce(1).write.saveAsTable("population")
-    truths.update({name: aggregates(value) for name, value in VALUES.items()})
+    copies = spark.createDataFrame(pa.table(columns)).crossJoin(spark.range(COPIES).toDF("copy"))
+    copies.orderBy("copy", "id").coalesce(1).write.saveAsTable("population")
+    truths.update({name: aggregates(value) for name, value in (VALUES | COMPUTED).items()})
     return list(AGGREGATES)
 
 
-def trial():
-    """For each kind of data, whether each interval holds, or None if the query ran exactly."""
-    spark.sql(f"CREATE OR REPLACE SAMPLE drawn ON population FRACTION 0.2 SEED {next(seeds)}")
-    outcomes = {}
-    for name, value in VALUES.items():
-        row = aggregates(value, "ERROR WITHIN 8% AT CONFIDENCE 95%")
-        ends = zip(row[1::3], truths[name], row[2::3])
-        is_estimated = row[1] < row[2]
-        outcomes[name] = (
-            [low <= truth <= high for low, truth, high in ends] if is_estimated else None
-        )
-    return outcomes
+def trials():
+    """Queries of one new sample. The computed tail, which mostly runs exactly, gets only one."""
+    clauses = f"STRATIFIED BY (copy) FRACTION 0.2 SEED {next(seeds)}"
+    spark.sql(f"CREATE OR REPLACE SAMPLE drawn ON population {clauses}")
+    return {
+        name: [trial(name, value, copy) for copy in range(COPIES if name in VALUES else 1)]
+        for name, value in (VALUES | COMPUTED).items()
+    }
+
+
+def trial(name, value, copy):
+    """Whether each interval holds, or None if the query ran exactly."""
+    row = aggregates(value, copy, "ERROR WITHIN 10% AT CONFIDENCE 95%")
+    held = [low <= truth <= high for low, truth, high in zip(row[1::3], truths[name], row[2::3])]
+    return held if row[1] < row[2] else None
 
 
 def sample_lineitem():
@@ -80,7 +87,7 @@ def average(clause=""):
 serve(
     {
         "populate": populate,
-        "trial": trial,
+        "trials": trials,
         "sample": sample_lineitem,
         "exact": average,
         "approximate": partial(average, "ERROR WITHIN 1% AT CONFIDENCE 95%"),

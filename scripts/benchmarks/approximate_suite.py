@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import defaultdict
 
 from harness import Program, print_table, rayrdd_command
 from query_suites import tpc_inputs
@@ -14,7 +15,7 @@ _RUNS_PER_REPEAT = 5
 
 
 def run(options, folder):
-    """Intervals over 500 samples (coverage), and an average of lineitem at SF10 (speed)"""
+    """Intervals over 500 trials (coverage), and an average of lineitem at SF10 (speed)"""
     parts = options.only or ["coverage", "speed"]
     data = options.tpc_data
     if "speed" in parts and not data:
@@ -30,10 +31,13 @@ def run(options, folder):
 def _coverage(program, options):
     """A query that ran exactly is always right, so only those that used the sample count."""
     started, aggregates = time.perf_counter(), program.ask("populate")["answer"]
-    trials = [program.ask("trial")["answer"] for _ in range(round(_TRIALS * options.scale))]
+    outcomes = defaultdict(list)
+    while len(outcomes[_TARGETED[0]]) < _TRIALS * options.scale:
+        for name, more in program.ask("trials")["answer"].items():
+            outcomes[name] += more
     rows, passed = [], True
-    for name in trials[0]:
-        estimated = [one[name] for one in trials if one[name]]
+    for name, trials in outcomes.items():
+        estimated = [one for one in trials if one]
         shares = [statistics.mean(held) for held in zip(*estimated)]
         figures = [f"{share:.1%}" for share in shares] or ["-"] * len(aggregates)
         rows.append([name, f"{len(estimated)} of {len(trials)}", *figures])

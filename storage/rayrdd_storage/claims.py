@@ -36,7 +36,7 @@ def remove_unclaimed(parent: str, sparing: Container[str]) -> None:
     """Remove the folders in `parent` that nobody claims, unless their names are in `sparing`."""
     for name in os.listdir(parent) if os.path.isdir(parent) else ():
         if name not in sparing:
-            with contextlib.suppress(BlockingIOError, FileNotFoundError):
+            with contextlib.suppress(OSError):  # It is claimed, gone, or another user's.
                 descriptor = os.open(folder := os.path.join(parent, name), os.O_RDONLY)
                 try:
                     fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -156,6 +156,7 @@ def test_dataframes(spark, capsys):
     assert [one[1:] for one in sorted(spark.sql(query).collect())] == [
         pytest.approx(one[1:]) for one in rows
     ]
+    assert estimated.join(estimated.toDF("city", *"abc"), "city").filter("b < km").count() == 3
     assert estimated.cache().filter("km_low < km_high").count() == 3
     assert means.approximate(seconds=600).schema == estimated.schema
     means.approximate(0.1, confidence=0.9).explain("analyze")

@@ -128,7 +128,8 @@ class _Candidate:
 
     def within_error(self, error: float) -> Choice:
         """From a size that is likely to be enough, on to larger ones until the bound holds."""
-        self._census(0)  # It refuses keys whose groups cannot be accounted for.
+        if self._most_groups(0) is None:
+            self._census(0)  # It refuses keys whose groups cannot be accounted for.
         allowed, last = self._question.error_of_each(error), len(self._sizes) - 1
         spread = max(_SPREADS[one.kind] for one in self._question.measures)
         needed = spread * (self._critical / allowed) ** 2
