@@ -62,7 +62,7 @@ class Centers:
         """Differences would make the rows dense, so only the largest features get them."""
         large, is_small, factors, own_lengths = self._sparse_expansion
         lengths = (rows**2 @ is_small)[:, None]
-        squares = dense(rows @ factors) + own_lengths + lengths
+        squares: Array = dense(rows @ factors) + own_lengths + lengths
         squares[squares <= _NOISE * lengths] = 0
         squares += _by_differences(rows[:, large], self.points[:, large])
         return squares

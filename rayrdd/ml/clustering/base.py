@@ -56,7 +56,8 @@ class ClusteringSummary:
     @cached_property
     def clusterSizes(self) -> list[int]:
         """How many rows each cluster has, whatever their weights."""
-        sizes = dict(self.cluster.toDF("cluster").groupBy("cluster").count().collect())
+        counted = self.cluster.toDF("cluster").groupBy("cluster").count()
+        sizes = {row[0]: row[1] for row in counted.collect()}
         return [sizes.get(cluster, 0) for cluster in range(self.k)]
 
 

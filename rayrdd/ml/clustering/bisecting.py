@@ -129,7 +129,7 @@ def _grown(rdd: RDD[Block], lloyd: Lloyd, root: Array, k: int, least: float, see
     while True:
         sizes, costs = total(rdd, partial(_sizes_and_costs, tree))
         is_split = (tree.halves > 0) & (tree.halves >= first)
-        for node in np.flatnonzero(is_split):
+        for node in np.flatnonzero(is_split).tolist():
             if not sizes[tree.halves[node] :][:2].all():  # The rows all went one way.
                 tree = _Tree(np.where(np.arange(len(sizes)) == node, 0, tree.halves), tree.centers)
         newest = (node for node in tree.leaves if node >= first)
@@ -142,7 +142,7 @@ def _grown(rdd: RDD[Block], lloyd: Lloyd, root: Array, k: int, least: float, see
         halves[nodes] = range(first, len(halves), 2)
         for node in nodes:
             # A centre at the origin has no length to take a share of, but its cluster has a radius.
-            scale = max(np.linalg.norm(centers[node]), math.sqrt(costs[node] / sizes[node]))
+            scale = max(float(np.linalg.norm(centers[node])), math.sqrt(costs[node] / sizes[node]))
             nudge = _NUDGE * scale * np.fromiter(draws, float, centers.shape[1])
             centers = np.vstack([centers, centers[node] - nudge, centers[node] + nudge])
         centers, _ = lloyd.run(partial(_sums_from, rdd, first), centers, partial(_Tree, halves))

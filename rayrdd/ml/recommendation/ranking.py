@@ -106,4 +106,4 @@ def _scores_of(keys: Array) -> Array:
 
 def _flipped(bits: Array) -> Array:
     """Between the bits of a float and an integer that sorts as it does, either way."""
-    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+    return np.asarray(bits ^ (bits >> 31 & 0x7FFFFFFF))
