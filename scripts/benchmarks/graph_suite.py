@@ -8,7 +8,7 @@ from pyarrow import csv
 
 from harness import Program, print_table, pyspark_command, rayrdd_command
 
-ROUNDS = 10
+ROUNDS = 5
 _EDGES, _EDGES_PER_VERTEX, _PATH = 10_000_000, 10, 100_000
 _OTHERS = {
     "connectedComponents": "components",
