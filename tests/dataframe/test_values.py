@@ -229,3 +229,10 @@ def test_pandas_under_a_schema():
     assert result.iloc[0].tolist() == [1, {"x": 1}, "1", pd.Timestamp("2020-03-08 03:30")]
     with pytest.raises(PySparkException, match="FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME"):
         from_pandas(pd.DataFrame({"a": [1.5]}), T.parse_type("a int"), "UTC")
+
+
+@pytest.mark.parametrize("key", ["{}", "float({})", "array({})", "named_struct('a', {})"])
+def test_the_key_of_a_group_of_zeros_has_no_sign(spark, key):
+    zeros = spark.range(3).selectExpr(key.format("(id - 5) * 0D"))
+    assert "-0.0" in str(zeros.collect())
+    assert "-0.0" not in str(zeros.distinct().collect())

@@ -134,7 +134,7 @@ class Rendered:
                 return f"FROM {self._from(child)} WHERE {render(condition)}"
             case GroupBy(child, keys, aggregates):
                 positions = ", ".join(str(at) for at in range(1, len(keys) + 1)) or "()"
-                selected = _list(keys + aggregates) or _NO_COLUMNS
+                selected = _list((*map(zeros.unsigned_key, keys), *aggregates)) or _NO_COLUMNS
                 return f"SELECT {selected} FROM {self._from(child)} GROUP BY {positions}"
             case Sort(child, keys):
                 order = ", ".join(map(sort_key, keys))

@@ -1,4 +1,4 @@
-"""Keeping the constant -0.0 apart from 0.0.
+"""Keeping -0.0 apart from 0.0, except in the keys of groups.
 
 DuckDB folds constants, takes the two zeros for one, and then merges what is computed from each. Its
 passes that merge are worth having, so they are left out only of statements that have such a zero.
@@ -15,12 +15,20 @@ from rayrdd_dataframe.builtin_sources import Values
 from rayrdd_dataframe.data.layout import duckdb_type
 from rayrdd_dataframe.errors import PySparkException
 from rayrdd_dataframe.expressions import Expr, Lambda, Literal, call
+from rayrdd_dataframe.functions.distinct_elements import positive_zeros_sql
 from rayrdd_dataframe.kernel.connection import evaluate
 from rayrdd_dataframe.plan import GroupBy, Item, Plan, Project, Scan, Window, named, passing
 
 _NEGATIVE_ZERO = re.compile(r"-0\.0\b")
 # Columns that each use the one before twice would otherwise grow without bound.
 _LARGEST_FOLLOWED = 1000
+
+
+def unsigned_key(key: Item) -> Item:
+    """Both zeros are one group, which DuckDB would name by whichever came first."""
+    name, value = key
+    template = positive_zeros_sql("{0}", value.type)
+    return key if template == "{0}" else (name, call("key", template, value.type, value))
 
 
 def negative_zeros(plan: Plan) -> frozenset[Expr]:
