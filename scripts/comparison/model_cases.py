@@ -45,7 +45,7 @@ class Engine:
 
 def within(tolerance, partitions=(2,)):
     """Marks a case whose numbers are Spark's to `tolerance`, absolute or else relative."""
-    return _marker(lambda ours, sparks: _is_close(ours, sparks, tolerance), partitions)
+    return _marker(lambda ours, sparks: is_close(ours, sparks, tolerance), partitions)
 
 
 def no_worse(share=0.02, lower_is_better=False, partitions=(2,)):
@@ -88,12 +88,12 @@ def plain(value):
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
-def _is_close(ours, sparks, tolerance):
+def is_close(ours, sparks, tolerance):
     if isinstance(sparks, dict) and isinstance(ours, dict):
-        return _is_close(sorted(ours.items()), sorted(sparks.items()), tolerance)
+        return is_close(sorted(ours.items()), sorted(sparks.items()), tolerance)
     if isinstance(sparks, list | tuple) and isinstance(ours, list | tuple):
         pairs = zip(ours, sparks)
-        return len(ours) == len(sparks) and all(_is_close(*pair, tolerance) for pair in pairs)
+        return len(ours) == len(sparks) and all(is_close(*pair, tolerance) for pair in pairs)
     if isinstance(sparks, float) and isinstance(ours, float):
         allowed = tolerance * max(1, abs(sparks)) if np.isfinite(sparks) else 0
         return bool(np.isclose(ours, sparks, 0, allowed, equal_nan=True))
