@@ -3,19 +3,19 @@
 import contextlib
 import os
 import pickle
-import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rayrdd_storage.codec import framed, unframed
+
 BLOCK_BYTES = 8 << 20
 # Below this, bytes travel inside a task's message, which is quicker than an object of their own.
 INLINE_BYTES = 24 << 10
 # From this size, reading a block where it lies repays the slower way that Ray then stores it.
 _MAPPED_BYTES = 256 << 10
-_LENGTH = struct.Struct("<Q")
 _WINDOW_BYTES = 16 << 20
 _WINDOW_BLOCKS = 256
 
@@ -41,17 +41,17 @@ class BlockLost(BaseException):
 
 
 def pack(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Gather chunks, each after its length, into the contents of blocks of bounded size."""
+    """Gather chunks into the contents of blocks of bounded size."""
     gathered: list[bytes] = []
     size = 0
     for chunk in chunks:
-        gathered += _LENGTH.pack(len(chunk)), chunk
+        gathered.append(chunk)
         size += len(chunk)
         if size >= BLOCK_BYTES:
-            yield b"".join(gathered)
+            yield b"".join(framed(gathered))
             gathered, size = [], 0
     if gathered:
-        yield b"".join(gathered)
+        yield b"".join(framed(gathered))
 
 
 def as_object(data: bytes) -> object:
@@ -92,7 +92,7 @@ def views(blocks: Sequence[Block]) -> Iterator[memoryview]:
         window = _fetch(blocks[start:stop], start)
         window.reverse()
         while window:
-            yield from _unpacked(window.pop())
+            yield from unframed(window.pop())
         start = stop
 
 
@@ -129,14 +129,6 @@ def this_node() -> str:
 
 # A lambda is pickled by value, so that a chore can run on a node that lacks rayrdd.
 _chore = ray.remote(num_cpus=0, max_retries=2)(lambda function, *arguments: function(*arguments))
-
-
-def _unpacked(data: Any) -> Iterator[memoryview]:
-    view, start = memoryview(data).cast("B"), 0
-    while start < len(view):
-        stop = start + _LENGTH.size + _LENGTH.unpack_from(view, start)[0]
-        yield view[start + _LENGTH.size : stop]
-        start = stop
 
 
 def _fetch(window: Sequence[Block], first_position: int) -> list[Any]:

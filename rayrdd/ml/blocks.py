@@ -20,6 +20,7 @@ from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.moments import Moments
 from rayrdd.sql.column import Column
 from rayrdd.sql.dataframe import DataFrame
+from rayrdd_storage.codec import read_in_place
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ _MOST_TASK_BYTES = 512 << 20
 _MOST_MERGED_HERE = 16
 
 
+@read_in_place
 class Block(NamedTuple):
     features: Rows
     #: Zeros, where there is no column of labels.
@@ -220,6 +222,8 @@ def _to_blocks(
     features, label, weight = names
     for number, batch in enumerate(arriving):
         rows = Entries.of(batch[0], features).rows(finite=finite)
+        if not sparse.issparse(rows):
+            rows.flags.writeable = False  # Which lets every pass read it without a copy.
         labels = numbers_of(batch[1], label) if label else np.zeros(len(batch))
         weights = weights_of(batch.columns[-1], weight) if weight else np.ones(len(batch))
         yield Block(rows, labels, weights, (partition, number))

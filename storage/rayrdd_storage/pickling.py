@@ -3,10 +3,13 @@
 import io
 import weakref
 from collections.abc import Callable
+from pickle import PickleBuffer
 from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
+
+_Buffers = Callable[[PickleBuffer], object]
 
 _STATE, _STATE_SETTER = 2, 5
 _reduce_code = cloudpickle.Pickler.dispatch_table[CodeType]
@@ -14,22 +17,22 @@ _defined_here: "weakref.WeakSet[type]" = weakref.WeakSet()
 _received: "weakref.WeakSet[type]" = weakref.WeakSet()
 
 
-def dumps(value: object, prefix: bytes = b"") -> bytes:
+def dumps(value: object, prefix: bytes = b"", buffer_callback: _Buffers | None = None) -> bytes:
     """`prefix`, and then what `pickle.loads` reads."""
     buffer = io.BytesIO()
     buffer.write(prefix)
-    _Pickler(buffer).dump(value)
+    _Pickler(buffer, buffer_callback).dump(value)
     return buffer.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, buffer_callback: _Buffers | None) -> None:
         # The inherited table is a ChainMap, searched in Python once for every object.
         self.dispatch_table: dict[type, Any] = {}
         for table in reversed(cloudpickle.Pickler.dispatch_table.maps):
             self.dispatch_table.update(table)
         self.dispatch_table[CodeType] = reduce_code_with_its_file
-        super().__init__(file, protocol=5)
+        super().__init__(file, protocol=5, buffer_callback=buffer_callback)
 
     def reducer_override(self, value: object) -> Any:
         if not isinstance(value, (type, FunctionType)):
