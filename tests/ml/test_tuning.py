@@ -80,11 +80,19 @@ def test_classify_prepares_any_table_and_finds_a_model_that_fits(spark, tmp_path
     assert loaded.transform(fresh).where("prediction = state").count() > 360
 
 
-def test_with_no_time_regress_still_gives_its_first_model(spark):
+def test_with_no_time_regress_still_gives_the_better_of_its_first_two_models(spark):
     train, fresh = (_orders(spark, 7500, seed).drop("state") for seed in (1, 2))
     model = auto.regress(train, "cost", seconds=0)
-    assert [row.model for row in model.leaderboard.collect()] == ["LinearRegression"]
+    tried = [row.model for row in model.leaderboard.collect()]
+    assert tried == ["LinearRegression", "DecisionTreeRegressor"]
     assert RegressionEvaluator(labelCol="cost").evaluate(model.transform(fresh)) < 1
+
+
+def test_only_the_better_half_learns_from_more_rows(spark):
+    df = spark.range(8000).selectExpr("rand(1) AS x").selectExpr("x", "3 * x + randn(2) AS y")
+    board = auto.regress(df, "y", seconds=600).leaderboard.collect()
+    assert [row.rows > 6000 for row in board] == [True] * 5 + [False] * 4
+    assert board[0].score == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,18 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rayrdd.core.context import SparkContext
 from rayrdd.errors import PySparkException
 from rayrdd.ml.base import Estimator, Transformer
 from rayrdd.ml.evaluation.base import Evaluator
+from rayrdd.ml.tuning import held
 from rayrdd.sql.dataframe import DataFrame
 
 _LEAST_ROWS = 2000
 _GROWTH = 3
+_SURE_CANDIDATES = 2
 _CANCEL_EVERY_SECONDS = 0.02
 
 
@@ -28,55 +29,58 @@ class Trial(NamedTuple):
 
 
 class Search:
-    """`draw` names a column of `train` that is uniform from 0 to 1, and chooses the few rows."""
+    """`examples` gives about that many rows to learn from, at most `rows`, ready for estimators."""
 
     def __init__(
-        self, train: DataFrame, draw: str, test: DataFrame, evaluator: Evaluator, deadline: float
+        self,
+        examples: Callable[[float], DataFrame],
+        rows: int,
+        test: DataFrame,
+        evaluator: Evaluator,
+        deadline: float,
     ) -> None:
-        self._train, self._draw, self._test = train, draw, test
+        self._examples, self._rows, self._test = examples, rows, test
         self._evaluator = evaluator
         self._deadline = deadline
 
     def run(self, candidates: Sequence[Estimator[Any]]) -> list[Trial]:
-        """Each candidate's last trial, best first. The first has one, whatever the time."""
-        rows = self._train.count()
-        rounds = max(0, math.floor(math.log(max(rows, 1) / _LEAST_ROWS, _GROWTH))) + 1
+        """Each candidate's last trial, best first. The first two have one, whatever the time."""
+        rounds = max(0, math.floor(math.log(self._rows / _LEAST_ROWS, _GROWTH))) + 1
         ranked: list[Trial] = []
         for left in reversed(range(rounds)):
-            some = self._train.where(self._train[self._draw] < _GROWTH**-left)
-            # The first round tries everything, so it gets half of the time that there is.
-            now = time.monotonic()
-            until = now + (self._deadline - now) / (2 if left and not ranked else 1)
-            trials = self._round(candidates, some, until, is_first=not ranked)
-            # A round that was cut short may lack a model that was better on fewer rows.
-            is_whole = len(trials) == len(candidates)
-            candidates = [one.estimator for one in trials[: math.ceil(len(trials) / 2)]]
+            with held(self._examples(self._rows / _GROWTH**left)) as examples:
+                trials = self._round(candidates, examples, sure=0 if ranked else _SURE_CANDIDATES)
             again = [one.estimator for one in trials]
             others = [one for one in ranked if one.estimator not in again]
+            # A round that was cut short may lack a model that was better on fewer rows.
+            is_whole = len(trials) == len(candidates)
             ranked = trials + others if is_whole else self._by_score(trials + others)
+            candidates = again[: math.ceil(len(again) / 2)]
         return ranked
 
-    def refitted(self, trial: Trial, everything: DataFrame) -> Transformer:
+    def refitted(self, trial: Trial, everything: DataFrame, rows: int) -> Transformer:
         """The trial's model, learned from all the rows if there is time for that."""
-        now = time.monotonic()
-        if now + trial.seconds * everything.count() / trial.rows < self._deadline:
-            with _abandoned_at(self._deadline, everything.sparkSession.sparkContext):
+        if time.monotonic() + trial.seconds * rows / trial.rows < self._deadline:
+            with _abandoned_at(self._deadline, everything):
                 model: Transformer = trial.estimator.fit(everything)
                 return model
         return trial.model
 
     def _round(
-        self, candidates: Sequence[Estimator[Any]], rows: DataFrame, until: float, is_first: bool
+        self, candidates: Sequence[Estimator[Any]], examples: DataFrame, sure: int
     ) -> list[Trial]:
-        count, trials = rows.count(), list[Trial]()
-        for estimator in candidates:
-            limit = math.inf if is_first and not trials else until
-            if (start := time.monotonic()) >= limit:
-                break
-            with _abandoned_at(limit, rows.sparkSession.sparkContext):
-                model = estimator.fit(rows)
-                score = self._evaluator.evaluate(model.transform(self._test))
-                trials.append(Trial(estimator, model, count, score, time.monotonic() - start))
+        trials = []
+        for at, estimator in enumerate(candidates):
+            start = time.monotonic()
+            # One slow candidate must not take the time of all those after it.
+            share = 1 if at + 1 == len(candidates) else 1 / 2
+            limit = math.inf if at < sure else start + share * (self._deadline - start)
+            if start < limit:
+                with _abandoned_at(limit, examples):
+                    model = estimator.fit(examples)
+                    score = self._evaluator.evaluate(model.transform(self._test))
+                    seconds = time.monotonic() - start
+                    trials.append(Trial(estimator, model, examples.count(), score, seconds))
         return self._by_score(trials)
 
     def _by_score(self, trials: list[Trial]) -> list[Trial]:
@@ -85,8 +89,9 @@ class Search:
 
 
 @contextlib.contextmanager
-def _abandoned_at(deadline: float, context: SparkContext) -> Iterator[None]:
+def _abandoned_at(deadline: float, df: DataFrame) -> Iterator[None]:
     """From `deadline`, cancels this thread's jobs, and leaves the block quietly if one fails."""
+    context = df.sparkSession.sparkContext
     tag, has_ended, is_late = f"auto-{uuid.uuid4().hex}", threading.Event(), threading.Event()
 
     def watch() -> None:

@@ -1,5 +1,6 @@
 """Classifying and regressing: their candidates, their labels, and the pipeline that comes out."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +18,8 @@ from rayrdd.sql.dataframe import DataFrame
 
 _LABEL, _DRAW, _CLASS, _NAME = (PREFIX + one for one in ("label", "draw", "class", "name"))
 _HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT = 50_000
+_MOST_HELD_OUT = 20_000
+_MOST_SURVEYED = 100_000
 _LEAST_ROWS = 10
 _MOST_CLASSES = 100
 _PENALTIES = [(0.001, 0.0), (0.1, 0.0), (0.01, 1.0)]
@@ -137,20 +139,24 @@ def _best(
     with held(labelled.withColumn(_DRAW, F.rand(seed))) as drawn:
         if (rows := drawn.count()) < _LEAST_ROWS:
             raise IllegalArgumentException(f"A search needs {_LEAST_ROWS} rows, but has {rows}.")
+        learned = rows - math.ceil(min(_HELD_OUT_SHARE * rows, _MOST_HELD_OUT))
         # Cut by rank and not by chance, so that a small table has rows on both sides.
-        (cut,) = drawn.approxQuantile(
-            _DRAW, [1 - min(_HELD_OUT_SHARE, _MOST_HELD_OUT / rows)], 1e-4
-        )
-        is_train = F.col(_DRAW) <= cut
+        (cut,) = drawn.approxQuantile(_DRAW, [learned / rows], 0)
+
+        def some(count: float) -> DataFrame:
+            return drawn.where(F.col(_DRAW) <= cut * min(count / learned, 1))
+
         # It learns nothing from the rows that are held out, which keeps their scores honest.
-        train = drawn.where(is_train)
-        prepare = Pipeline(stages=preparation(train, names)).fit(train)
-        with held(prepare.transform(drawn).select(FEATURES, _LABEL, _DRAW)) as ready:
-            search = Search(
-                ready.where(is_train), _DRAW, ready.where(~is_train), evaluator, deadline
-            )
+        surveyed = some(_MOST_SURVEYED)
+        prepare = Pipeline(stages=preparation(surveyed, names)).fit(surveyed)
+
+        def ready(df: DataFrame) -> DataFrame:
+            return prepare.transform(df).select(FEATURES, _LABEL)
+
+        with held(ready(drawn.where(F.col(_DRAW) > cut))) as test:
+            search = Search(lambda count: ready(some(count)), learned, test, evaluator, deadline)
             trials = search.run(candidates)
-            model = search.refitted(trials[0], ready)
+        model = search.refitted(trials[0], ready(drawn), rows)
     board = [_row_of(one, evaluator.getMetricName()) for one in trials]
     leaderboard = labelled.sparkSession.createDataFrame(board, _BOARD)
     return BestPipeline([*prepare.stages, model], leaderboard)
