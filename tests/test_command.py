@@ -171,6 +171,7 @@ def test_the_embedded_ray_is_local_and_leaves_nothing(tmp_path, ending):
             ["ferry_network.py"],
             "2 networks; the busiest port is Oslo\nCopenhagen 17\nKiel 20\nGothenburg 26\n",
         ),
+        (["late_parcels.py"], "held-out area under ROC: 0.9\n"),
         (["logistic_regression.py"], "weights: 2.0 -1.0 0.5\n"),
     ],
 )

@@ -30,7 +30,7 @@ COUNTED = Path(__file__).resolve().with_suffix(".json")
 SECONDS_PER_DOCSTRING = 90
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL
 #: The rest need a JVM, or a feature that is listed as unsupported.
-LEAST = {"rdd": 117, "dataframe": 161, "functions": 436, "sql": 36, "io": 26}
+LEAST = {"rdd": 117, "dataframe": 161, "functions": 436, "sql": 36, "io": 26, "ml": 39}
 SUITES = {
     "rdd": "core/rdd core/context core/broadcast accumulators conf statcounter taskcontext",
     "dataframe": "sql/dataframe sql/column sql/group sql/window sql/session "

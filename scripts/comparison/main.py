@@ -63,7 +63,7 @@ def docstrings(options):
     """Run the examples in PySpark's docstrings on rayrdd. This needs no Java."""
     (folder,) = Path(_pyspark_python(options)).parents[1].glob("lib/*/site-packages/pyspark")
     command = [sys.executable, "-m", "rayrdd", "submit", family.HERE / "docstrings.py", folder]
-    suites = ("rdd", "dataframe", "functions", "sql", "io")
+    suites = ("rdd", "dataframe", "functions", "sql", "io", "ml")
     return not sum(subprocess.run([*command, suite]).returncode for suite in suites)
 
 
