@@ -23,6 +23,16 @@ LACKING = {
         hll_sketch_agg("a")  # !! approx_count_distinct
         pyspark.sql.functions.colum("a")  # !! nearest that it has: column
     """,
+    "models.py": """
+        from pyspark.ml import *
+        from pyspark.ml.clustering import *
+        from pyspark.ml.fpm import FPGrowth  # !! module pyspark.ml.fpm. Explode the baskets
+
+        KMeans(k=3).getK()
+        LDA(k=3)  # !! LDA. Group the documents
+        feature.RFormulaModel.load("model")  # !! RFormulaModel. Use StringIndexer
+        KMeans()._java_obj  # !! access to the JVM
+    """,
     "calls.py": """
         from pyspark.sql import DataFrame, SparkSession, functions as F
 

@@ -4,6 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rayrdd.ml import (
+        classification,
+        clustering,
+        evaluation,
+        feature,
+        linalg,
+        param,
+        recommendation,
+        regression,
+        stat,
+        tuning,
+        util,
+    )
     from rayrdd.ml.base import (
         Estimator,
         Model,
@@ -14,11 +27,6 @@ if TYPE_CHECKING:
     )
     from rayrdd.ml.pipeline import Pipeline, PipelineModel
 
-_SUBMODULES = (
-    *("auto", "classification", "clustering", "evaluation", "feature", "functions", "linalg"),
-    *("param", "recommendation", "regression", "stat", "tuning", "util"),
-)
-
 __all__ = [
     "Estimator",
     "Model",
@@ -28,13 +36,24 @@ __all__ = [
     "Predictor",
     "Transformer",
     "UnaryTransformer",
+    "classification",
+    "clustering",
+    "evaluation",
+    "feature",
+    "linalg",
+    "param",
+    "recommendation",
+    "regression",
+    "stat",
+    "tuning",
+    "util",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
+    if name in __all__ and not name.islower():
         module = "pipeline" if name.startswith("Pipeline") else "base"
         return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    if name in _SUBMODULES:
+    if name in (*__all__, "auto", "functions"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """Between a batch of a vector column, in Arrow, and a matrix of NumPy's or SciPy's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -177,6 +178,13 @@ def _is_smaller_dense(stored: Any, size: int) -> Any:
 
 def dense(rows: Rows) -> Array:
     return np.asarray(rows.toarray() if sparse.issparse(rows) else rows)
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    """One below another. They are sparse if any is."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.concatenate(parts)
 
 
 def one_row(value: Any, name: str, size: int) -> Rows:

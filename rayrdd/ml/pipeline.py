@@ -2,14 +2,14 @@
 
 from typing import Any, Self
 
-from rayrdd.ml.base import Estimator, Fitted, Transformer
+from rayrdd.ml.base import Estimator, Fitted, Model, Transformer
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import Declared
 from rayrdd.ml.param.params import ParamMap
 from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
 
-__all__ = ["Estimator", "Pipeline", "PipelineModel", "Transformer"]
+__all__ = ["Estimator", "Model", "Pipeline", "PipelineModel", "Transformer"]
 
 
 class PipelineModel(Fitted):

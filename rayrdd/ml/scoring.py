@@ -15,6 +15,7 @@ from rayrdd.ml.entries import Entries, Rows, one_row
 from rayrdd.ml.linalg import DenseVector, Vector
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param.shared import (
+    HasFeaturesCol,
     HasProbabilityCol,
     HasRawPredictionCol,
     HasThresholds,
@@ -32,8 +33,32 @@ def prediction_field(name: str, nullable: bool = False) -> T.StructField:
     return T.StructField(name, columns.DOUBLE, nullable, scalar_metadata(Attribute()))
 
 
-class Scorer(Fitted, PredictionModel[Vector], HasWeightCol):
+class FeaturesModel(Fitted, HasFeaturesCol):
     """`_outputs` and `_scores` are lists of one length, to which a subclass may add."""
+
+    @property
+    @abstractmethod
+    def numFeatures(self) -> int: ...
+
+    @abstractmethod
+    def _outputs(self) -> list[T.StructField]: ...
+
+    @abstractmethod
+    def _scores(self, features: Rows) -> list[Any]: ...
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        features = columns.vectors(dataset, self._get(self.featuresCol))
+        return columns.compute(dataset, self._outputs(), self._score_batch, features)
+
+    def _score_batch(self, column: pa.Array) -> list[Any]:
+        return self._scores(Entries.of(column, self._get(self.featuresCol)).rows(self.numFeatures))
+
+    def _row(self, value: Any) -> Rows:
+        return one_row(value, self._get(self.featuresCol), self.numFeatures)
+
+
+class Scorer(FeaturesModel, PredictionModel[Vector], HasWeightCol):
+    """A built-in model of labels."""
 
     def predict(self, value: Any) -> float:
         return float(self._predictions(self._row(value))[0])
@@ -46,16 +71,6 @@ class Scorer(Fitted, PredictionModel[Vector], HasWeightCol):
 
     def _scores(self, features: Rows) -> list[Any]:
         return [self._predictions(features)]
-
-    def _transform(self, dataset: DataFrame) -> DataFrame:
-        features = columns.vectors(dataset, self._get(self.featuresCol))
-        return columns.compute(dataset, self._outputs(), self._score_batch, features)
-
-    def _score_batch(self, column: pa.Array) -> list[Any]:
-        return self._scores(Entries.of(column, self._get(self.featuresCol)).rows(self.numFeatures))
-
-    def _row(self, value: Any) -> Rows:
-        return one_row(value, self._get(self.featuresCol), self.numFeatures)
 
 
 class RegressionModel(Scorer):

@@ -88,6 +88,22 @@ def test_a_changed_stage_leaves_its_earlier_results_alone(table):
     assert earlier.first().w == Vectors.dense(1 / 3, 2 / 3)
 
 
+def test_one_nan_does_not_wipe_out_a_standardised_feature(spark):
+    frame = _vectors(spark, Vectors.dense(1), Vectors.dense(nan), Vectors.dense(3))
+    scaler = f.StandardScaler(inputCol="v")
+    with pytest.raises(PySparkException, match="`v` holds a NaN"):
+        scaler.fit(frame)
+    model = scaler.fit(_vectors(spark, *map(Vectors.dense, (0, 2, 4))))
+    assert list(map(str, _outputs(model, frame))) == ["[0.5]", "[nan]", "[1.5]"]
+
+
+def test_the_weights_of_terms_have_sparks_last_digit(spark):
+    counts = (Vectors.dense(at < 29, at < 40, at < 37, at < 40) for at in range(60))
+    model = f.IDF(inputCol="v").fit(_vectors(spark, *counts))
+    rare, usual, between = 0.7096764825111558, 0.3973017974690034, 0.4732877044469256
+    assert model.idf.tolist() == [rare, usual, between, usual]
+
+
 def test_names_are_taken_literally(spark):
     frame = spark.createDataFrame([("a", None), ("b", 2.0)], ["x.y", "it`s"])
     stages = [

@@ -11,7 +11,7 @@ from rayrdd import keyword_only
 from rayrdd.errors import IllegalArgumentException, PySparkException
 from rayrdd.ml import Estimator, Model, Pipeline, PipelineModel, Transformer, UnaryTransformer
 from rayrdd.ml.classification import LogisticRegression
-from rayrdd.ml.feature import StandardScaler, VectorAssembler
+from rayrdd.ml.feature import StandardScaler, VectorAssembler, Word2Vec, Word2VecModel
 from rayrdd.ml.param import Param, Params, TypeConverters
 from rayrdd.ml.param.shared import HasInputCol, HasOutputCol
 from rayrdd.ml.util import DefaultParamsReadable, DefaultParamsWritable
@@ -102,6 +102,27 @@ def test_a_model_pickles_without_its_summary(table):
     again = pickle.loads(pickle.dumps(model))
     assert (model.copy().hasSummary, again.hasSummary) == (True, False)
     assert again.predict([2]) == 1
+
+
+def test_a_stage_without_parameters_need_not_call_the_constructor(table):
+    class Drop(Transformer):
+        def __init__(self, name):
+            self.name = name
+
+        def _transform(self, df):
+            return df.drop(self.name)
+
+    assert Pipeline(stages=[Drop("x")]).fit(table).transform(table).columns == ["label"]
+
+
+def test_what_is_lacking_can_be_imported_and_says_what_to_use():
+    assert not isinstance(StandardScaler(), Word2VecModel)
+    with pytest.raises(NotImplementedError, match=r"Word2Vec\. Use HashingTF"):
+        Word2Vec(vectorSize=3)
+    with pytest.raises(NotImplementedError, match=r"Word2VecModel\. Use HashingTF"):
+        Word2VecModel.load("anywhere")
+    with pytest.raises(NotImplementedError, match=r"JVM.*getRegParam"):
+        LogisticRegression()._java_obj.getRegParam()
 
 
 def test_a_unary_transformer_applies_its_function(spark):

@@ -1,5 +1,11 @@
 """Estimators of classes."""
 
+from rayrdd.ml.classification.absent import (
+    FMClassificationModel,
+    FMClassifier,
+    MultilayerPerceptronClassificationModel,
+    MultilayerPerceptronClassifier,
+)
 from rayrdd.ml.classification.logistic import LogisticRegression, LogisticRegressionModel
 from rayrdd.ml.classification.naive_bayes import NaiveBayes, NaiveBayesModel
 from rayrdd.ml.classification.one_vs_rest import OneVsRest, OneVsRestModel
@@ -40,6 +46,8 @@ __all__ = [
     "Classifier",
     "DecisionTreeClassificationModel",
     "DecisionTreeClassifier",
+    "FMClassificationModel",
+    "FMClassifier",
     "GBTClassificationModel",
     "GBTClassifier",
     "LinearSVC",
@@ -50,6 +58,8 @@ __all__ = [
     "LogisticRegressionModel",
     "LogisticRegressionSummary",
     "LogisticRegressionTrainingSummary",
+    "MultilayerPerceptronClassificationModel",
+    "MultilayerPerceptronClassifier",
     "NaiveBayes",
     "NaiveBayesModel",
     "OneVsRest",

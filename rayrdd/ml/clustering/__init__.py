@@ -1,5 +1,12 @@
 """Estimators of groups, from data without labels."""
 
+from rayrdd.ml.clustering.absent import (
+    LDA,
+    DistributedLDAModel,
+    LDAModel,
+    LocalLDAModel,
+    PowerIterationClustering,
+)
 from rayrdd.ml.clustering.base import ClusteringSummary
 from rayrdd.ml.clustering.bisecting import (
     BisectingKMeans,
@@ -14,14 +21,19 @@ from rayrdd.ml.clustering.mixture import (
 )
 
 __all__ = [
+    "LDA",
     "BisectingKMeans",
     "BisectingKMeansModel",
     "BisectingKMeansSummary",
     "ClusteringSummary",
+    "DistributedLDAModel",
     "GaussianMixture",
     "GaussianMixtureModel",
     "GaussianMixtureSummary",
     "KMeans",
     "KMeansModel",
     "KMeansSummary",
+    "LDAModel",
+    "LocalLDAModel",
+    "PowerIterationClustering",
 ]

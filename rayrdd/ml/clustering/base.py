@@ -6,15 +6,14 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from rayrdd.core.rdd import RDD
 from rayrdd.ml import columns
 from rayrdd.ml.attributes import Attribute, scalar_metadata
-from rayrdd.ml.base import Estimator, Fitted
+from rayrdd.ml.base import Estimator
 from rayrdd.ml.blocks import Block, Examples, total
 from rayrdd.ml.distances import directions
-from rayrdd.ml.entries import Entries, Rows, one_row
+from rayrdd.ml.entries import Rows
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import Between, Declared
@@ -26,6 +25,7 @@ from rayrdd.ml.param.shared import (
     HasSeed,
     HasWeightCol,
 )
+from rayrdd.ml.scoring import FeaturesModel
 from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
 from rayrdd_dataframe import types as T
@@ -61,8 +61,8 @@ class ClusteringSummary:
         return [sizes.get(cluster, 0) for cluster in range(self.k)]
 
 
-class ClusterModel(Fitted, ClusterParams):
-    """`_outputs` and `_scores` are lists of one length, which end with the prediction."""
+class ClusterModel(FeaturesModel, ClusterParams):
+    """`_outputs` and `_scores` end with the prediction."""
 
     @property
     def numFeatures(self) -> int:
@@ -77,22 +77,9 @@ class ClusterModel(Fitted, ClusterParams):
     def _centers(self) -> Array:
         """A row for each cluster."""
 
-    @abstractmethod
-    def _scores(self, features: Rows) -> list[Array]: ...
-
     def _outputs(self) -> list[T.StructField]:
         clusters = scalar_metadata(Attribute("nominal", value_count=len(self._centers)))
         return [T.StructField(self._get(self.predictionCol), T.IntegerType(), False, clusters)]
-
-    def _transform(self, dataset: DataFrame) -> DataFrame:
-        features = columns.vectors(dataset, self._get(self.featuresCol))
-        return columns.compute(dataset, self._outputs(), self._score_batch, features)
-
-    def _score_batch(self, column: pa.Array) -> list[Array]:
-        return self._scores(Entries.of(column, self._get(self.featuresCol)).rows(self.numFeatures))
-
-    def _row(self, value: Any) -> Rows:
-        return one_row(value, self._get(self.featuresCol), self.numFeatures)
 
     def _overview(self, dataset: DataFrame) -> tuple[DataFrame, str, str, int]:
         """The first fields of a summary."""

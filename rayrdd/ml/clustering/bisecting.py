@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rayrdd.core.rdd import RDD
-from rayrdd.ml.blocks import Block, blocks, total
+from rayrdd.ml.blocks import Block, blocks
 from rayrdd.ml.clustering.base import CentersModel, Clusterer, ClusteringSummary, ClusterParams
 from rayrdd.ml.clustering.lloyd import Lloyd
 from rayrdd.ml.distances import Centers, in_measure
@@ -18,6 +17,7 @@ from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param import TypeConverters
 from rayrdd.ml.param.declaring import POSITIVE, Declared
 from rayrdd.ml.param.shared import HasDistanceMeasure, HasMaxIter
+from rayrdd.ml.passes import Pass, iterate
 from rayrdd.ml.util import HasTrainingSummary
 from rayrdd.sql.dataframe import DataFrame
 
@@ -115,19 +115,21 @@ class BisectingKMeans(Clusterer[BisectingKMeansModel], _BisectingParams):
         lloyd = Lloyd(measure == "cosine", self._get(self.maxIter))
         with self._examples(dataset) as examples:
             rdd = in_measure(examples.rdd, self._get(self.featuresCol), measure)
-            root, _ = lloyd.run(partial(total, rdd), examples.moments.mean[None])
             least *= examples.count if least < 1 else 1
-            tree = _grown(rdd, lloyd, root, self._get(self.k), least, self._get(self.seed))
+            k, seed = self._get(self.k), self._get(self.seed)
+            grow = partial(_grown, lloyd, examples.moments.mean, k, least, seed)
+            tree = iterate(examples, grow, rdd)
             model = self._fitted(BisectingKMeansModel(tree.halves, tree.centers))
             results = lloyd.most_iterations, model._cost(rdd)
             model._summary = BisectingKMeansSummary(*model._overview(dataset), *results)
         return model
 
 
-def _grown(rdd: RDD[Block], lloyd: Lloyd, root: Array, k: int, least: float, seed: int) -> _Tree:
+def _grown(lloyd: Lloyd, mean: Array, k: int, least: float, seed: int, over: Pass) -> _Tree:
+    root, _ = lloyd.run(over, mean[None])
     tree, first, draws = _Tree(np.zeros(1, np.int32), root), 0, _java_draws(seed)
     while True:
-        sizes, costs = total(rdd, partial(_sizes_and_costs, tree))
+        sizes, costs = over(partial(_sizes_and_costs, tree))
         is_split = (tree.halves > 0) & (tree.halves >= first)
         for node in np.flatnonzero(is_split).tolist():
             if not sizes[tree.halves[node] :][:2].all():  # The rows all went one way.
@@ -145,13 +147,13 @@ def _grown(rdd: RDD[Block], lloyd: Lloyd, root: Array, k: int, least: float, see
             scale = max(float(np.linalg.norm(centers[node])), math.sqrt(costs[node] / sizes[node]))
             nudge = _NUDGE * scale * np.fromiter(draws, float, centers.shape[1])
             centers = np.vstack([centers, centers[node] - nudge, centers[node] + nudge])
-        centers, _ = lloyd.run(partial(_sums_from, rdd, first), centers, partial(_Tree, halves))
+        centers, _ = lloyd.run(partial(_sums_from, over, first), centers, partial(_Tree, halves))
         tree = _Tree(halves, centers)
 
 
-def _sums_from(rdd: RDD[Block], first: int, measure: Callable[[Block], Any]) -> tuple[Array, Array]:
+def _sums_from(over: Pass, first: int, measure: Callable[[Block], Any]) -> tuple[Array, Array]:
     """Nothing for the nodes before `first`, which therefore stay where they are."""
-    weights, sums = total(rdd, measure)
+    weights, sums = over(measure)
     is_new = np.arange(len(weights)) >= first
     return weights * is_new, dense(sums) * is_new[:, None]
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from rayrdd.ml.blocks import total
 from rayrdd.ml.clustering.base import CentersModel, Clusterer, ClusteringSummary, ClusterParams
 from rayrdd.ml.clustering.lloyd import Lloyd
 from rayrdd.ml.clustering.start import first_centers
@@ -19,6 +18,7 @@ from rayrdd.ml.param.shared import (
     HasMaxBlockSizeInMB,
     HasTol,
 )
+from rayrdd.ml.passes import iterate
 from rayrdd.ml.util import HasTrainingSummary
 from rayrdd.sql.dataframe import DataFrame
 
@@ -75,7 +75,7 @@ class KMeans(Clusterer[KMeansModel], _KMeansParams):
         with self._examples(dataset) as examples:
             rdd = in_measure(examples.rdd, self._get(self.featuresCol), measure)
             start = first_centers(examples, rdd, k, seed, rounds=rounds, is_cosine=lloyd.is_cosine)
-            centers, iterations = lloyd.run(partial(total, rdd), start)
+            centers, iterations = iterate(examples, partial(lloyd.run, centers=start), rdd)
             model = self._fitted(KMeansModel(centers))
             model._summary = KMeansSummary(*model._overview(dataset), iterations, model._cost(rdd))
         return model

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from rayrdd.ml.blocks import Block
 from rayrdd.ml.distances import Centers, squared_lengths, sums_by_label
 from rayrdd.ml.entries import Rows, dense
 from rayrdd.ml.linalg.values import Array
-
-Pass = Callable[[Callable[[Block], Any]], Any]
-"""Adds up what a function gives for each block."""
+from rayrdd.ml.passes import Pass
 
 
 class Assignment(Protocol):

@@ -19,6 +19,7 @@ from rayrdd.ml.entries import Rows, as_matrix, dense, invalid
 from rayrdd.ml.linalg import DenseVector, MatrixUDT
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.param.shared import HasAggregationDepth, HasMaxIter, HasProbabilityCol, HasTol
+from rayrdd.ml.passes import Pass, iterate
 from rayrdd.ml.stat.gaussian import MultivariateGaussian
 from rayrdd.ml.util import HasTrainingSummary
 from rayrdd.sql.dataframe import DataFrame
@@ -156,13 +157,10 @@ class GaussianMixture(Clusterer[GaussianMixtureModel], _MixtureParams):
     """
 
     def _fit(self, dataset: DataFrame) -> GaussianMixtureModel:
-        iterations, likelihood, change = 0, -math.inf, math.inf
         with self._examples(dataset) as examples:
-            mixture = self._start(examples)
-            while iterations < self._get(self.maxIter) and change > self._get(self.tol):
-                new, *moments = examples.total(mixture.statistics)
-                mixture, change, likelihood = mixture.refitted(*moments), abs(new - likelihood), new
-                iterations += 1
+            limits = self._get(self.maxIter), self._get(self.tol)
+            maximise = partial(_maximised, self._start(examples), *limits)
+            mixture, iterations, likelihood = iterate(examples, maximise)
         learned = mixture.weights.tolist(), mixture.means, mixture.covariances
         model = self._fitted(GaussianMixtureModel(*learned))
         results = iterations, self._get(self.probabilityCol), float(likelihood)
@@ -176,5 +174,17 @@ class GaussianMixture(Clusterer[GaussianMixtureModel], _MixtureParams):
             raise invalid(self._get(self.featuresCol), fault, "PCA makes fewer features.")
         centers = first_centers(examples, examples.rdd, k, seed, rounds=_START_ROUNDS)
         # With too few distinct rows, the distributions that are left over get no weight.
-        points = _Mixture(np.ones(k), np.resize(centers, (k, size)), np.zeros((k, size, size)))
-        return points.refitted(*examples.total(partial(points.statistics, is_hard=True))[1:])
+        return _Mixture(np.ones(k), np.resize(centers, (k, size)), np.zeros((k, size, size)))
+
+
+def _maximised(
+    points: _Mixture, most_iterations: int, tolerance: float, over: Pass
+) -> tuple[_Mixture, int, float]:
+    """The mixture that grows from these points, its iterations and its log likelihood."""
+    mixture = points.refitted(*over(partial(points.statistics, is_hard=True))[1:])
+    iterations, likelihood, change = 0, -math.inf, math.inf
+    while iterations < most_iterations and change > tolerance:
+        new, *moments = over(mixture.statistics)
+        mixture, change, likelihood = mixture.refitted(*moments), abs(new - likelihood), new
+        iterations += 1
+    return mixture, iterations, likelihood

@@ -5,7 +5,6 @@ from several starts, and the best is kept, so the result depends little on the s
 """
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -17,8 +16,9 @@ from rayrdd.core.rdd import RDD
 from rayrdd.ml.blocks import Block, Examples, total
 from rayrdd.ml.clustering.lloyd import Lloyd
 from rayrdd.ml.distances import Centers
-from rayrdd.ml.entries import Rows, dense
+from rayrdd.ml.entries import Rows, dense, stacked
 from rayrdd.ml.linalg.values import Array
+from rayrdd.ml.passes import total_of
 
 _SAMPLE_ROWS, _SAMPLE_BYTES, _LEAST_ROWS_PER_CENTER = 4096, 16 << 20, 8
 _MOST_TRIALS, _TRIAL_ITERATIONS = 32, 30
@@ -56,7 +56,7 @@ def first_centers(
     candidates = None
     for number in range(rounds if examples.count > size else 0):
         drawn = _drawn(rdd, candidates, 2 * k, seed, number).rows
-        candidates = drawn if candidates is None else _stacked([candidates, drawn])
+        candidates = drawn if candidates is None else stacked([candidates, drawn])
     rows, weights = _standing_for_all(_drawn(rdd, candidates, size, seed, rounds), candidates)
     used = np.unique(rows.indices) if sparse.issparse(rows) else np.arange(examples.size)
     rows = rows[:, used] if sparse.issparse(rows) else rows
@@ -90,7 +90,7 @@ def _highest(size: int, *draws: _Draw) -> _Draw:
     if len(priority) > size:
         bar = max(bar, np.partition(priority, -size - 1)[-size - 1])
     rows, *of_rows, cell_weights, _ = zip(*(one.above(bar) for one in draws))
-    return _Draw._make([_stacked(rows), *map(np.concatenate, of_rows), sum(cell_weights), bar])
+    return _Draw._make([stacked(rows), *map(np.concatenate, of_rows), sum(cell_weights), bar])
 
 
 def _standing_for_all(draw: _Draw, candidates: Rows | None) -> tuple[Rows, Array]:
@@ -101,13 +101,7 @@ def _standing_for_all(draw: _Draw, candidates: Rows | None) -> tuple[Rows, Array
     covered = np.bincount(draw.cells, weights, len(draw.cell_weights))
     weights *= np.minimum(1, draw.cell_weights[draw.cells] / covered[draw.cells])
     left_over = np.maximum(0, draw.cell_weights - covered)
-    return _stacked([draw.rows, candidates]), np.concatenate([weights, left_over])
-
-
-def _stacked(parts: Sequence[Rows]) -> Rows:
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.concatenate(parts)
+    return stacked([draw.rows, candidates]), np.concatenate([weights, left_over])
 
 
 def _trial(
@@ -116,7 +110,7 @@ def _trial(
     """A cost, and centres in the order of their first rows, so that seeds number them alike."""
     rows, picked = sample.features, _picked(sample, k, sample.random(seed, number), by_distance)
     lloyd = Lloyd(is_cosine, _TRIAL_ITERATIONS)
-    centers, _ = lloyd.run(lambda measure: measure(sample), dense(rows[picked]))
+    centers, _ = lloyd.run(partial(total_of, [sample]), dense(rows[picked]))
     labels, squares = Centers(centers).nearest(rows)
     first_rows = np.full(len(centers), len(labels))
     np.minimum.at(first_rows, labels, np.arange(len(labels)))

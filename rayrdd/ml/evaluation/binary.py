@@ -55,7 +55,7 @@ class Curves:
                 f"place % greatest(places div {bins:d}, 1) = 0 OR place = places"
             )
         self._points = counted.selectExpr(
-            "threshold",
+            "coalesce(threshold, 0) AS threshold",
             "place",
             "coalesce(try_divide(alarms, negatives), 0) AS FPR",
             "coalesce(try_divide(hits, positives), 0) AS recall",

@@ -1,5 +1,17 @@
 """Stages that prepare features."""
 
+from rayrdd.ml.feature.absent import (
+    BucketedRandomProjectionLSH,
+    BucketedRandomProjectionLSHModel,
+    MinHashLSH,
+    MinHashLSHModel,
+    RFormula,
+    RFormulaModel,
+    TargetEncoder,
+    TargetEncoderModel,
+    Word2Vec,
+    Word2VecModel,
+)
 from rayrdd.ml.feature.arithmetic import DCT, ElementwiseProduct, Normalizer
 from rayrdd.ml.feature.assembling import VectorAssembler, VectorSizeHint
 from rayrdd.ml.feature.buckets import Binarizer, Bucketizer, QuantileDiscretizer
@@ -40,6 +52,8 @@ __all__ = [
     "IDF",
     "PCA",
     "Binarizer",
+    "BucketedRandomProjectionLSH",
+    "BucketedRandomProjectionLSHModel",
     "Bucketizer",
     "ChiSqSelector",
     "ChiSqSelectorModel",
@@ -55,6 +69,8 @@ __all__ = [
     "Interaction",
     "MaxAbsScaler",
     "MaxAbsScalerModel",
+    "MinHashLSH",
+    "MinHashLSHModel",
     "MinMaxScaler",
     "MinMaxScalerModel",
     "NGram",
@@ -64,6 +80,8 @@ __all__ = [
     "PCAModel",
     "PolynomialExpansion",
     "QuantileDiscretizer",
+    "RFormula",
+    "RFormulaModel",
     "RegexTokenizer",
     "RobustScaler",
     "RobustScalerModel",
@@ -73,6 +91,8 @@ __all__ = [
     "StopWordsRemover",
     "StringIndexer",
     "StringIndexerModel",
+    "TargetEncoder",
+    "TargetEncoderModel",
     "Tokenizer",
     "UnivariateFeatureSelector",
     "UnivariateFeatureSelectorModel",
@@ -83,4 +103,6 @@ __all__ = [
     "VectorIndexerModel",
     "VectorSizeHint",
     "VectorSlicer",
+    "Word2Vec",
+    "Word2VecModel",
 ]

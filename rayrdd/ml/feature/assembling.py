@@ -17,7 +17,7 @@ from rayrdd.ml.attributes import (
     vector_size,
 )
 from rayrdd.ml.base import Transformer
-from rayrdd.ml.entries import Entries, Rows, compressed_column, dense, invalid
+from rayrdd.ml.entries import Entries, Rows, compressed_column, dense, invalid, stacked
 from rayrdd.ml.feature.pairs import ERROR_SKIP_OR_KEEP, SKIP_OR_KEEP
 from rayrdd.ml.feature.vector_stage import nulled, size_of, without_nulls
 from rayrdd.ml.linalg.values import Array
@@ -142,8 +142,9 @@ def part_rows(column: pa.Array, name: str, size: int) -> tuple[Rows, Array]:
     is_null = column.is_null().to_numpy(zero_copy_only=False)
     rows = Entries.of(column.drop_null(), name).rows(size, finite=False)
     if column.null_count:
-        stacked = sparse.vstack(list(map(sparse.csr_array, (np.full((1, size), np.nan), rows))))
-        rows = stacked[np.where(is_null, 0, np.cumsum(~is_null))]
+        rows = stacked([np.full((1, size), np.nan), rows])[
+            np.where(is_null, 0, np.cumsum(~is_null))
+        ]
     return rows, is_null
 
 

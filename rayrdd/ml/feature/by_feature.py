@@ -11,7 +11,7 @@ from scipy import sparse
 
 from rayrdd.ml import columns
 from rayrdd.ml.blocks import batches
-from rayrdd.ml.entries import Entries, invalid
+from rayrdd.ml.entries import Entries, invalid, stacked
 from rayrdd.ml.feature.vector_stage import size_of
 from rayrdd.ml.linalg.values import Array
 from rayrdd.sql.dataframe import DataFrame
@@ -49,6 +49,6 @@ def _measured(measure: Callable[[Array, int], T], pieces: Iterable[Any]) -> Iter
 def _features(pieces: list[Any]) -> Iterator[tuple[Array, int]]:
     """Each feature's stored values, and the number of rows."""
     if any(map(sparse.issparse, pieces)):
-        band = sparse.vstack(list(map(sparse.csr_array, pieces))).tocsc()
+        band = stacked(pieces).tocsc()
         return ((band.data[start:stop], band.shape[0]) for start, stop in pairwise(band.indptr))
     return ((one, len(one)) for one in np.concatenate([piece.T for piece in pieces], axis=1))

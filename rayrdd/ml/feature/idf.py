@@ -15,6 +15,7 @@ from rayrdd.ml.param.declaring import NOT_NEGATIVE, Declared
 from rayrdd.ml.param.shared import HasInputCol, HasOutputCol
 from rayrdd.ml.util import Storable
 from rayrdd.sql.dataframe import DataFrame
+from rayrdd.sql.session import SparkSession
 from rayrdd_dataframe import types as T
 
 
@@ -56,8 +57,15 @@ class IDF(Estimator[IDFModel], _IDFParams, Storable):
         name = self._get(self.inputCol)
         count, having = total_of_blocks(blocks(dataset, name), name, _document_counts)
         is_kept = having >= self._get(self.minDocFreq)
-        weights = np.log((count + 1) / (having + 1)) * is_kept
+        weights = _logarithms(dataset.sparkSession, (count + 1) / (having + 1)) * is_kept
         return self._fitted(IDFModel(DenseVector(weights), (having * is_kept).tolist(), count))
+
+
+def _logarithms(session: SparkSession, values: Array) -> Array:
+    """By SQL's `ln`, which has Spark's last digit. Programs often print these weights whole."""
+    distinct, places = np.unique(values, return_inverse=True)
+    found = session.createDataFrame(pa.table({"x": distinct})).selectExpr("ln(x)").toArrow()
+    return np.asarray(found[0].to_numpy()[places])
 
 
 def _document_counts(block: Block) -> tuple[int, Array]:

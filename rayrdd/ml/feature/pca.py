@@ -21,7 +21,7 @@ from rayrdd.sql.dataframe import DataFrame
 from rayrdd_dataframe import types as T
 
 # A component's sign is arbitrary. The whole decomposition, by the LAPACK routine that Spark calls,
-# gives Spark's. Past this size it takes too long, and only the wanted components are found.
+# often gives Spark's. Past this size it takes too long, and only the wanted components are found.
 _MOST_DECOMPOSED_WHOLE = 2048
 
 

@@ -204,8 +204,9 @@ class RobustScaler(_Scaler[RobustScalerModel], _RobustScalerParams):
         return self._fitted(RobustScalerModel(*map(compressed_vector, (medians, ends - starts))))
 
 
-def feature_moments(df: DataFrame, name: str, *, finite: bool = False) -> Moments:
-    rdd = blocks(df, name, finite=finite)
+def feature_moments(df: DataFrame, name: str) -> Moments:
+    """A NaN is an error, since it would turn its feature into NaN in every row."""
+    rdd = blocks(df, name)
     return total_of_blocks(rdd, name, lambda block: Moments.of(block.features, block.weights))
 
 

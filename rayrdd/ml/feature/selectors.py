@@ -90,7 +90,7 @@ class VarianceThresholdSelector(
     """Drops the features that vary little. By default, those are the constant ones."""
 
     def _fit(self, dataset: DataFrame) -> VarianceThresholdSelectorModel:
-        variances = feature_moments(dataset, self._get(self.featuresCol), finite=True).variance
+        variances = feature_moments(dataset, self._get(self.featuresCol)).variance
         kept = np.flatnonzero(variances > self._get(self.varianceThreshold))
         return self._fitted(VarianceThresholdSelectorModel(kept.tolist()))
 

@@ -15,8 +15,8 @@ from rayrdd.ml.blocks import Block, Examples
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.linear.losses import Loss
 from rayrdd.ml.linear.optimiser import Minimum, minimise, minimise_within
-from rayrdd.ml.linear.passes import Pass, iterate
 from rayrdd.ml.linear.settings import Settings, scale_of
+from rayrdd.ml.passes import Pass, iterate
 
 
 class Solution(NamedTuple):
@@ -57,7 +57,7 @@ def descend(
         objective, start = partial(problem.objective, one_pass), problem.start(intercepts)
         return minimise(objective, start, settings.max_iter, settings.tol, corners)
 
-    x, history = iterate(blocks, solve)
+    x, history = iterate(examples, solve, blocks)
     coefficients = np.zeros((len(intercepts), examples.size))
     coefficients[:, kept], found_intercepts = problem.unscaled(x)
     return Solution(coefficients, found_intercepts, history)
@@ -89,7 +89,7 @@ def descend_within(
         objective, start = partial(problem.objective, one_pass), problem.start(intercepts)
         return minimise_within(objective, start, settings.max_iter, settings.tol, lowest, highest)
 
-    x, history = iterate(examples.rdd, solve)
+    x, history = iterate(examples, solve)
     coefficients, found_intercepts = problem.unscaled(x)
     return Solution(np.clip(coefficients, lower[:, :-1], upper[:, :-1]), found_intercepts, history)
 

@@ -13,8 +13,8 @@ from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.linear import normal
 from rayrdd.ml.linear.families import Family, Gaussian, Link
 from rayrdd.ml.linear.normal import LeastSquares
-from rayrdd.ml.linear.passes import Pass, iterate
 from rayrdd.ml.linear.settings import Settings
+from rayrdd.ml.passes import Pass, iterate
 
 _Preparation = Callable[[Block, Array], Block]
 
@@ -61,7 +61,7 @@ def fit_reweighted(
     origin = normal.origin_of(examples, examples.size - has_offsets)
     if not distribution.is_least_squares:
         origin = origin._replace(label=0)
-    return iterate(examples.rdd, partial(_reweight, origin, distribution, settings))
+    return iterate(examples, partial(_reweight, origin, distribution, settings))
 
 
 def _reweight(

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from rayrdd.errors import IllegalArgumentException
 from rayrdd.ml.param.declaring import Declared, Param
+from rayrdd_dataframe.marks import UnsupportedAttribute
 
 T = TypeVar("T")
 P = TypeVar("P", bound="Params")
@@ -25,6 +26,11 @@ class Identifiable:
 
 class Params(Identifiable):
     """The constructor and `setParams` take any of the parameters, by keyword."""
+
+    _java_obj = _call_java = _to_java = UnsupportedAttribute(
+        "A model has its estimator's getters, such as getRegParam, and extractParamMap.",
+        "access to the JVM",
+    )
 
     def __init__(self, **values: Any) -> None:
         super().__init__()
@@ -125,7 +131,8 @@ class Params(Identifiable):
         if not isinstance(extra, Mapping | None):
             raise TypeError(f"Expected a dict from parameters to values, not {extra!r:.100}.")
         chosen = self.copy(extra) if extra else self
-        for param in chosen._paramMap:
+        # A user's stage that has no parameters need not call this class's constructor.
+        for param in getattr(chosen, "_paramMap", ()):
             chosen._optional(param)
         return chosen
 

@@ -1,5 +1,11 @@
 """Estimators of numbers."""
 
+from rayrdd.ml.regression.absent import (
+    AFTSurvivalRegression,
+    AFTSurvivalRegressionModel,
+    FMRegressionModel,
+    FMRegressor,
+)
 from rayrdd.ml.regression.generalized import (
     GeneralizedLinearRegression,
     GeneralizedLinearRegressionModel,
@@ -25,8 +31,12 @@ from rayrdd.ml.regression.trees import (
 from rayrdd.ml.scoring import RegressionModel, Regressor
 
 __all__ = [
+    "AFTSurvivalRegression",
+    "AFTSurvivalRegressionModel",
     "DecisionTreeRegressionModel",
     "DecisionTreeRegressor",
+    "FMRegressionModel",
+    "FMRegressor",
     "GBTRegressionModel",
     "GBTRegressor",
     "GeneralizedLinearRegression",

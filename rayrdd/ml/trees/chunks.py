@@ -9,11 +9,11 @@ from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from rayrdd.core.rdd import RDD
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.ml.blocks import Block, total
+from rayrdd.ml.entries import stacked
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.trees.binning import Binning
 from rayrdd.ml.trees.forest import Forest
@@ -126,8 +126,7 @@ class Spread(Chunks):
 
 def _joined(blocks: list[Block]) -> Block:
     bins, labels, weights, keys = zip(*blocks)
-    joined = sparse.vstack(bins, "csr") if sparse.issparse(bins[0]) else np.concatenate(bins)
-    return Block(joined, np.concatenate(labels), np.concatenate(weights), keys[0])
+    return Block(stacked(bins), np.concatenate(labels), np.concatenate(weights), keys[0])
 
 
 def _histograms(

@@ -197,7 +197,7 @@ def range_scalers(engine):
 def scalers_with_nan(engine):
     rows = [[1, nan], [nan, 4], [3, 2], [6, -8]]
     frame = engine.frame(list(enumerate(map(engine.linalg.DenseVector, rows))), ["id", "v"])
-    names = ["StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"]
+    names = ["MinMaxScaler", "MaxAbsScaler", "RobustScaler"]
     scalers = (getattr(engine.feature, one)(inputCol="v", outputCol="w") for one in names)
     return [_applied(one.fit(frame), frame)[2] for one in scalers]
 
