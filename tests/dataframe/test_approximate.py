@@ -128,6 +128,27 @@ def test_what_a_sample_cannot_answer_runs_exactly(spark):
     check_exact(spark, "SELECT avg(km) FROM trips", "at its largest size", "ERROR WITHIN 0.1%")
 
 
+def test_groups_from_several_large_dimensions(spark):
+    """The table has too many values of either key to list, and the two have 1.6 billion pairs."""
+    spark.sql("CREATE TEMP VIEW riders AS SELECT id rider, id % 2 club FROM range(40000)")
+    spark.sql("CREATE TEMP VIEW cars AS SELECT id car, id % 3 make FROM range(40000)")
+    star = "FROM trips JOIN riders ON rider = id JOIN cars ON car = id DIV 2"
+    check_estimated(spark, f"SELECT club, make, avg(fare) {star} WHERE club <> make GROUP BY ALL")
+    query = f"EXPLAIN SELECT rider, car, avg(fare) {star} GROUP BY ALL {BOUND}"
+    assert "too many combinations" in spark.sql(query).collect()[0][0]
+
+
+def test_few_rows_are_not_believed_where_an_outlier_may_hide_among_larger_values(spark):
+    """One row is most of the odd half's sum, but no outlier of the table, and so not favoured."""
+    spark.sql(
+        """CREATE TEMP VIEW mixed AS SELECT id % 2 AS half, CASE WHEN id % 2 = 0 THEN 2e4
+        WHEN id = 1001 THEN 1e4 ELSE rand(1) END AS x FROM range(0, 2000, 1, 2)"""
+    )
+    spark.sql("CREATE SAMPLE few ON mixed FRACTION 0.1 SEED 1")
+    for query in "avg(x) FROM mixed WHERE half = 1", "sum(x) FILTER (WHERE half = 1) FROM mixed":
+        check_exact(spark, f"SELECT {query}", "uneven", "ERROR WITHIN 30%")
+
+
 def test_a_tighter_bound_reads_more_and_no_bound_reads_all(spark):
     query = "SELECT avg(km) AS km FROM trips"
     assert "size 1 of" in decision(spark, f"{query} ERROR WITHIN 10%")

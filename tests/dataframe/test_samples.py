@@ -10,6 +10,7 @@ import pytest
 
 from rayrdd.errors import AnalysisException, PySparkException, PySparkNotImplementedError
 from rayrdd.sql import SparkSession
+from rayrdd.sql import functions as F
 from support import RAYRDD, ROOT, run, write_script
 
 ROWS = "SELECT id, int(id % 2) AS kind, id % 97 + 1 AS amount FROM range(4000)"
@@ -51,7 +52,7 @@ def test_statements(spark, house):
     assert row[:5] == ("shop", "few", "sales", ["kind"], 0.25)
     assert row[5:] == (pytest.approx(1000, rel=0.1), 4000, "current", False)
     assert statuses(spark) == {}
-    spark.sql("CREATE SAMPLE IF NOT EXISTS shop.few ON shop.sales")
+    spark.sql("CREATE SAMPLE IF NOT EXISTS shop.few ON TABLE shop.sales")
     spark.sql("REFRESH SAMPLE shop.few")
     assert counted(spark, "shop.sales") == first
     for mistake, complaint in {
@@ -192,6 +193,22 @@ def test_a_refresh_that_fails_or_is_killed_leaves_the_old_sample(spark, house, t
     assert len(folders(house)) == 2
     spark.sql("DROP VIEW broken")
     assert folders(house) == before[1]
+
+
+def test_a_sample_that_goes_while_a_query_reads_it_is_passed_over(spark, house):
+    spark.sql(f"CREATE TABLE sales AS {ROWS}")
+    spark.sql("CREATE SAMPLE few ON sales")
+    (folder,) = folders(house)
+
+    @F.udf("int")
+    def dropping(kind):
+        shutil.rmtree(folder, ignore_errors=True)
+        return kind
+
+    # The keys of a joined table are checked between the opening of a sample and its reading.
+    kinds = spark.range(2).select(dropping("id").alias("kind"))
+    count = spark.table("sales").join(kinds, "kind").groupBy().count()
+    assert count.approximate(0.3).collect() == [(4000,) * 3]
 
 
 def test_a_sample_of_version_1_opens(spark, house):

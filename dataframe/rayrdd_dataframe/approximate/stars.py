@@ -1,12 +1,13 @@
 """A grouping's input as a star: one table, which a sample may stand for, and those joined to it."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 from rayrdd_dataframe import logic
 from rayrdd_dataframe import types as T
+from rayrdd_dataframe.approximate.estimating import Run
 from rayrdd_dataframe.approximate.nodes import Inestimable, Measure, Question
 from rayrdd_dataframe.expressions import Attribute, Call, Expr, Literal, references_of
 from rayrdd_dataframe.functions.registry import apply
@@ -47,6 +48,7 @@ _BARRIERS: dict[type, str] = {
 }
 # Beyond this, listing the groups that there could be takes as long as an exact answer may.
 _MOST_COMBINATIONS = 10_000_000
+_ONE = Literal(1, T.IntegerType())
 
 
 class Route(NamedTuple):
@@ -95,6 +97,8 @@ class Star:
         self._dimensions: list[_Dimension] = []
         self.conditions: list[Expr] = []
         definitions: dict[Attribute, Expr] = {}
+        matches: list[Expr] = []
+        joined: set[Attribute] = set()
         for step, side in reversed(route.steps):
             if isinstance(step, Extend | Project):
                 definitions |= {name: value.substitute(definitions) for name, value in step.items}
@@ -104,21 +108,30 @@ class Star:
                 other = step.children[1 - side]
                 if any(one is route.table for one in other.walk()):
                     raise Inestimable("the query reads its table twice")
-                self._join(other, step.kind, step.condition.substitute(definitions))
+                matches.append(step.condition.substitute(definitions))
+                joined |= other.provides
+                self._join(other, step.kind, matches[-1])
         self.keys = [key.substitute(definitions) for _, key in question.grouping.keys]
         self._definitions = definitions
+        #: What of a row decides whether it counts, and in which group.
+        self._selectors = references_of([*self.keys, *self.conditions, *matches]) - joined
 
-    def is_guarded(self, measure: Measure) -> bool:
-        """Whether a sample favours the measure's outliers, as it does those of a plain column."""
-        value = measure.value.substitute(self._definitions)
+    def is_guarded(self, measure: Measure, strata: Set[Attribute]) -> bool:
+        """Whether a sample favours the measure's outliers: those of a column in whole `strata`.
+
+        The outliers of a part of a stratum may be ordinary values in the rest of it.
+        """
+        value, selectors = measure.value.substitute(self._definitions), self._selectors
         while isinstance(value, Call):
             match value:
-                case Call("cast", (inner,)) | Call("case", (_, inner, Literal(None))):
+                case Call("cast", (inner,)):
                     value = inner
+                case Call("case", (condition, inner, Literal(None))):
+                    value, selectors = inner, selectors | condition.references
                 case _:
                     return False
-        is_number = isinstance(value.type, T.NumericType)
-        return isinstance(value, Literal) or (is_number and value in self._columns)
+        is_column = isinstance(value.type, T.NumericType) and value in self._columns
+        return isinstance(value, Literal) or (is_column and selectors <= strata)
 
     def rows(self, sample: Plan, weight: Attribute) -> Plan:
         """The grouping's input, with `sample` in the table's place and its `weight` passed on."""
@@ -143,22 +156,19 @@ class Star:
 
         A sample cannot show that: the one row with a million matches may not be in it.
         """
-        reached = set(self._columns)
-        pending = [one for one in self._dimensions if one.repeats]
-        while pending:
-            options = [(one, self._join_keys(one, reached)) for one in pending]
-            dimension, keys = next((one for one in options if one[1]), options[0])
+        for dimension, pairs in self._in_order():
+            if not dimension.repeats:
+                continue
+            keys = [own for own, _ in pairs]
             own = [one for one in self._around(dimension) if not one.can_fail]
             own = [one for one in own if one.references <= dimension.plan.provides]
             rows = filtered(dimension.plan, logic.all_of([*own, *map(logic.is_not_null, keys)]))
-            count = named(apply("count", Literal(1, T.IntegerType())))
+            count = named(apply("count", _ONE))
             grouped = GroupBy(rows, tuple(map(named, keys)), (count,))
             yield Limit(Filter(grouped, logic.compare(">", count[0], Literal(1, T.LongType()))), 1)
-            pending.remove(dimension)
-            reached |= dimension.plan.provides
 
-    def possible_groups(self, strata: Plan, value_lists: Sequence[Plan]) -> Plan:
-        """One row, with a number that the groups of the rows in `strata` cannot exceed.
+    def possible_groups(self, strata: Plan, value_lists: Sequence[Plan], run: Run) -> int:
+        """A number that the groups of the rows in `strata` cannot exceed.
 
         Each of `value_lists` has all the values of one more column. The keys are worked out for
         every combination of those, under whichever conditions need no other column.
@@ -183,17 +193,49 @@ class Star:
             if (more := reach | references_of([*conditions, *joins])) == needed:
                 break
             needed = more
-        lists = [one for one in tables if one is strata or one in value_lists]
-        if math.prod(map(estimates.rows, lists)) > _MOST_COMBINATIONS:
+        parts = self._parts([one for one in tables if one not in outer])
+        across = [c for c in conditions if not any(c.references <= one.provides for one in parts)]
+        used, combinations = references_of([*self.keys, *across, *joins]), 1.0
+        distinct: list[Plan] = []
+        for part in parts:
+            own = [one for one in conditions if one.references <= part.provides]
+            keys = passing([one for one in part.output if one in used]) or (named(_ONE),)
+            distinct.append(GroupBy(filtered(part, logic.all_of(own)), keys))
+            is_list = part is strata or part in value_lists
+            combinations *= estimates.rows(part) if is_list else _count(distinct[-1], run)
+        if combinations > _MOST_COMBINATIONS:
             raise Inestimable("the keys have too many combinations to tell whether one is lost")
-        rows = strata
-        for table in tables[1:]:
-            rows = Join(rows, table, "left", outer[table]) if table in outer else Join(rows, table)
-        one = Literal(1, T.IntegerType())
-        groups = GroupBy(
-            filtered(rows, logic.all_of(conditions)), tuple(map(named, self.keys or [one]))
-        )
-        return GroupBy(groups, (), (named(apply("count", one)),))
+        rows = reduce(Join, distinct)
+        for table in (one for one in tables if one in outer):
+            rows = Join(rows, table, "left", outer[table])
+        groups = tuple(map(named, self.keys or [_ONE]))
+        return _count(GroupBy(filtered(rows, logic.all_of(across)), groups), run)
+
+    def _parts(self, tables: Sequence[Plan]) -> list[Plan]:
+        """`tables`, with each dimension joined to the one that has all that it is looked up by.
+
+        Such a join adds no rows. Any other may multiply them, so it must wait until they are few.
+        """
+        lookups = {one.plan: pairs for one, pairs in self._in_order() if one.plan in tables}
+        parts = [one for one in tables if one not in lookups]
+        for table, pairs in lookups.items():
+            by = references_of([other for _, other in pairs])
+            at = next((at for at, one in enumerate(parts) if by and by <= one.provides), None)
+            if at is None:
+                parts.append(table)
+            else:
+                parts[at] = Join(parts[at], table)
+        return parts
+
+    def _in_order(self) -> Iterator[tuple[_Dimension, list[tuple[Expr, Expr]]]]:
+        """Each dimension after those that it hangs on, with its keys and what they must equal."""
+        reached, pending = set(self._columns), list(self._dimensions)
+        while pending:
+            options = [(one, self._join_keys(one, reached)) for one in pending]
+            dimension, pairs = next((one for one in options if one[1]), options[0])
+            yield dimension, pairs
+            pending.remove(dimension)
+            reached |= dimension.plan.provides
 
     def _join(self, other: Plan, kind: str, condition: Expr) -> None:
         if kind in ("left", "right"):
@@ -210,12 +252,17 @@ class Star:
         """The conditions that a row of the dimension must meet to be a match."""
         return self.conditions if dimension.outer is None else logic.conjuncts(dimension.outer)
 
-    def _join_keys(self, dimension: _Dimension, reached: set[Attribute]) -> list[Expr]:
+    def _join_keys(self, dimension: _Dimension, reached: set[Attribute]) -> list[tuple[Expr, Expr]]:
         keys = []
         for condition in self._around(dimension):
             if isinstance(condition, Call) and condition.name == "=":
                 for own, other in (condition.arguments, condition.arguments[::-1]):
                     is_own = own.references and own.references <= dimension.plan.provides
                     if is_own and other.references and other.references <= reached:
-                        keys.append(own)
+                        keys.append((own, other))
         return keys
+
+
+def _count(rows: Plan, run: Run) -> int:
+    total = GroupBy(rows, (), (named(apply("count", _ONE)),))
+    return int(run(total, total.output)[0][0].as_py())

@@ -51,6 +51,8 @@ class DefinitionParser(ClauseParser):
             if is_temporary or is_external:
                 raise self.error("a sample lasts as long as its table or view", self._prev)
             self.expect("ON")
+            if self.peek(1) not in (END, ".", "STRATIFIED", "FRACTION", "SEED"):
+                self.accept("TABLE")
             return self._sample(
                 commands.CreateSample(name, self.table_name(), replaces, if_not_exists)
             )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -55,11 +56,7 @@ def choose(session: "SparkSession", node: Estimate) -> Choice:
             reasons.append(f"the sample {sample.name} will not do: {reason}")
     for candidate in sorted(candidates, key=_Candidate.merit, reverse=True):
         try:
-            candidate.check_joins()
-            if tolerance.error is not None:
-                return candidate.within_error(tolerance.error)
-            assert tolerance.seconds
-            return candidate.before(started + tolerance.seconds)
+            return candidate.answer(started)
         except Inestimable as reason:
             reasons.append(f"the sample {candidate.name} will not do: {reason}")
     return _exactly(tolerance, reasons or ["no table that it groups has a sample"])
@@ -96,7 +93,8 @@ class _Candidate:
         self._executor, self._question, self._tolerance = session._executor, question, tolerance
         self._columns = columns
         self._star = Star(question, route, columns)
-        self._stored = stored.opened(session._names.store.folder_of(sample))
+        self._folder = session._names.store.folder_of(sample)
+        self._stored = stored.opened(self._folder)
         self._manifest = self._stored.manifest
         if (
             freshness.fingerprint(route.table, columns, session._names)
@@ -106,11 +104,13 @@ class _Candidate:
             _log.warning("The sample %s is not used: %s.", sample.name, reason)
             raise Inestimable(reason)
         self._sizes = self._manifest.sizes
+        #: By the number of open strata, which several sizes may share.
+        self._censuses: dict[int, int | None] = {}
         self._strata = {columns[at] for at in self._manifest.strata}
         self._critical = intervals.critical_value(tolerance.confidence, question.factors)
         self._standards = [
             intervals.Standard(self._critical)
-            if self._star.is_guarded(one)
+            if self._star.is_guarded(one, self._strata)
             else intervals.Standard(self._critical, intervals.LEAST_UNGUARDED_SUPPORT)
             for one in question.measures
         ]
@@ -121,12 +121,24 @@ class _Candidate:
         fit = 2 * len(self._strata & used) - len(self._strata - used)
         return self._manifest.table_rows, fit, self._sizes[-1].rows
 
-    def check_joins(self) -> None:
+    def answer(self, started: float) -> Choice:
+        try:
+            self._check_joins()
+            if self._tolerance.error is not None:
+                return self._within_error(self._tolerance.error)
+            assert self._tolerance.seconds
+            return self._before(started + self._tolerance.seconds)
+        except Exception:
+            if not os.path.isdir(self._folder):
+                raise Inestimable("it was dropped or refreshed while it was being read") from None
+            raise
+
+    def _check_joins(self) -> None:
         for plan in self._star.repeated_keys():
             if self._executor.columns(plan, plan.output[-1:]).num_rows:
                 raise Inestimable("a join may give several rows for one of its table's")
 
-    def within_error(self, error: float) -> Choice:
+    def _within_error(self, error: float) -> Choice:
         """From a size that is likely to be enough, on to larger ones until the bound holds."""
         if self._most_groups(0) is None:
             self._census(0)  # It refuses keys whose groups cannot be accounted for.
@@ -159,7 +171,7 @@ class _Candidate:
             wanted = growth * self._sizes[at].cap
             at = next((at for at, size in enumerate(self._sizes) if size.cap >= wanted), last)
 
-    def before(self, deadline: float) -> Choice:
+    def _before(self, deadline: float) -> Choice:
         """Ever larger sizes, and then the table, while the last run shows that there is time."""
         at = max((at for at, size in enumerate(self._sizes) if size.rows <= _QUICK_ROWS), default=0)
         while True:
@@ -201,14 +213,8 @@ class _Candidate:
         """
         if not estimates.knows_closed_groups:
             return False
-        if estimates.open_groups == self._most_groups(at):
-            return True
-        census = self._census(at)
-        try:
-            possible = self._executor.columns(census, census.output)[0][0].as_py()
-        except _DATA_ERRORS:  # For values that no row combines, or that a filter drops.
-            return False
-        return bool(estimates.open_groups == possible)
+        found = estimates.open_groups
+        return found == self._most_groups(at) or found == self._census(at)
 
     def _most_groups(self, at: int) -> int | None:
         """What `_census` cannot exceed, where that is known without a query."""
@@ -219,14 +225,22 @@ class _Candidate:
         by_strata = math.prod(counts.get(one, strata) for one in used & self._strata)
         return min(strata, by_strata) * math.prod(counts[one] for one in used - self._strata)
 
-    def _census(self, at: int) -> Plan:
+    def _census(self, at: int) -> int | None:
+        """How many groups the open strata could have, if that can be worked out."""
+        if (key := self._sizes[at].open_strata) in self._censuses:
+            return self._censuses[key]
         size = Attribute("size", T.LongType())
         is_open = logic.negate(drawing.is_certain(size, self._sizes[at].cap))
+        strata = Filter(self._stored.strata(self._columns, size), is_open)
         others = {self._columns[position]: position for position, _ in self._manifest.listed}
-        return self._star.possible_groups(
-            Filter(self._stored.strata(self._columns, size), is_open),
-            [self._stored.values(n, one) for one, n in others.items() if one not in self._strata],
-        )
+        lists = [
+            self._stored.values(n, one) for one, n in others.items() if one not in self._strata
+        ]
+        try:
+            self._censuses[key] = self._star.possible_groups(strata, lists, self._executor.columns)
+        except _DATA_ERRORS:  # For values that no row combines, or that a filter drops.
+            self._censuses[key] = None
+        return self._censuses[key]
 
     def _is_undecided(self, plan: Plan) -> bool:
         if self._question.undecided == FALSE:
