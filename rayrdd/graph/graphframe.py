@@ -225,11 +225,17 @@ class GraphFrame:
         """The vertices with their `component`, whatever the edges' directions.
 
         That is the least id in it. Where ids are not integers, it is that id's place among them
-        all, unless `useLabelsAsComponents`. It always runs to the end, whatever `max_iter` is.
+        all, unless `useLabelsAsComponents`. With the algorithm "graphx", an id spreads over at
+        most `max_iter` edges. The others have no such limit.
         """
         check_algorithm(algorithm, "graphframes", "graphx", "two_phase", "randomized_contraction")
+        hops = whole_number("max_iter", max_iter, 1)
         with self._numbered() as graph:
-            return graph.groups(components.connected, "component", useLabelsAsComponents)
+            is_limited = algorithm.lower() == "graphx" and hops < graph.count
+            program = partial(components.least_within, hops=hops)
+            return graph.groups(
+                program if is_limited else components.connected, "component", useLabelsAsComponents
+            )
 
     def stronglyConnectedComponents(self, maxIter: int) -> DataFrame:
         """As `connectedComponents`, for vertices that can each reach the others.

@@ -178,6 +178,12 @@ def test_components_of_a_path_take_logarithmic_rounds(start, caplog, order):
     assert 1 < len(caplog.records) <= 14
 
 
+def test_max_iter_limits_how_far_graphx_spreads_a_component(spark):
+    graph = graph_of(spark, nx.path_graph([5, 4, 0, 3, 2, 1, 6, 7]))
+    found = column(graph.connectedComponents("graphx", max_iter=2), "component")
+    assert found == {5: 0, 4: 0, 0: 0, 3: 0, 2: 0, 1: 1, 6: 1, 7: 1}
+
+
 def test_a_vertex_with_a_million_neighbours(plain):
     rim = plain.range(1, 1_000_001)
     spokes = rim.select(F.lit(0).alias("src"), F.col("id").alias("dst"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph
 
-from rayrdd.graph.programs.links import backwards, flood, link, matrix_of
+from rayrdd.graph.programs.links import backwards, both_ways, flood, link, matrix_of
 from rayrdd.graph.programs.network import (
     Array,
     Network,
@@ -39,6 +39,13 @@ def connected(network: Network, edges: Spread) -> Spread:
         if all(network.gather(_is_finished, edges, hung, parents)):
             break
     return parents
+
+
+def least_within(network: Network, edges: Spread, *, hops: int) -> Spread:
+    """For each vertex, the least one that is at most so many edges away, in any direction."""
+    links = link(network, both_ways(network, edges))
+    least = flood(network, links, network.each(lambda shard: shard.numbers()[None]), 0, hops)
+    return network.each(lambda _, least: least[0], least)
 
 
 def _stars(shard: Shard, edges: Parcel) -> Parcel:
