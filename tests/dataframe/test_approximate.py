@@ -119,6 +119,8 @@ def test_what_a_sample_cannot_answer_runs_exactly(spark):
         "SELECT stop, count(*) FROM trips WHERE stop > 0 OR id = 20000 GROUP BY 1": "will not do",
         "SELECT stop, count(*) FROM trips GROUP BY 1 HAVING count(*) >= 4000": "HAVING",
         "SELECT count(*) FROM trips JOIN twice USING (stop)": "several rows",
+        "SELECT count(*) FROM trips t, stops s WHERE EXISTS (SELECT 1 FROM range(99) "
+        "WHERE id % 10 = t.stop AND id DIV 10 = s.stop)": "several rows",
         "SELECT count(*) FROM stops LEFT JOIN trips USING (stop)": "outer join",
         "SELECT count(*) FROM trips a JOIN trips b USING (id)": "twice",
         "SELECT avg(n) FROM (SELECT count(*) n FROM trips GROUP BY stop)": "another grouping",

@@ -235,7 +235,8 @@ class Star:
             dimension, pairs = next((one for one in options if one[1]), options[0])
             yield dimension, pairs
             pending.remove(dimension)
-            reached |= dimension.plan.provides
+            if dimension.repeats:  # Any other may match several rows, so it settles no key.
+                reached |= dimension.plan.provides
 
     def _join(self, other: Plan, kind: str, condition: Expr) -> None:
         if kind in ("left", "right"):
