@@ -207,7 +207,8 @@ class TrainValidationSplit(_Search[TrainValidationSplitModel], _SplitParams):
         return self._copyValues(TrainValidationSplitModel(best, scores[0], models and models[0]))
 
     def _mark(self, dataset: DataFrame) -> Column:
-        return (F.rand(self._get(self.seed)) < self._get(self.trainRatio)).cast("int")
+        is_learned_from: Column = F.rand(self._get(self.seed)) < self._get(self.trainRatio)
+        return is_learned_from.cast("int")
 
 
 @contextlib.contextmanager
