@@ -65,8 +65,8 @@ def batches(df: DataFrame, *inputs: Column) -> RDD[pa.RecordBatch]:
 def total(
     rdd: RDD[Any], measure: Callable[[Any], T], merge: Callable[[T, T], T] | None = None
 ) -> T:
-    """One pass: what `measure` gives for each record, merged. Tuples are added field by field."""
-    merge = merge or _add
+    """One pass: what `measure` gives for each record, merged, or by default `added`."""
+    merge = merge or added
     partials = rdd.mapPartitions(partial(_measured, measure, merge))
     if partials.getNumPartitions() > _MOST_MERGED_HERE:
         joined = partial(_joined, merge)
@@ -108,7 +108,7 @@ def total_of_blocks(
     def merge_sized(one: tuple[int, T], other: tuple[int, T]) -> tuple[int, T]:
         if one[0] != other[0]:
             raise wrong_size(name, one[0], other[0])
-        return one[0], (merge or _add)(one[1], other[1])
+        return one[0], (merge or added)(one[1], other[1])
 
     return total(rdd, sized, merge_sized)[1]
 
@@ -170,13 +170,18 @@ class Examples:
     def _balance(self, size: int) -> None:
         """Have as many partitions as repay their tasks, whatever the DataFrame had."""
         slots, have = self.rdd.context.defaultParallelism, self.rdd.getNumPartitions()
-        busy = min(slots, math.ceil(size / _LEAST_TASK_BYTES))
-        wanted = busy * math.ceil(size / busy / _MOST_TASK_BYTES)
+        wanted = task_count(size, _LEAST_TASK_BYTES, _MOST_TASK_BYTES, slots)
         if have >= 2 * wanted:
             self.rdd = self.rdd.coalesce(wanted)
-        elif have < busy:
+        elif have < (busy := min(slots, wanted)):
             keyed = self.rdd.keyBy(lambda block: block.key[0] * busy // have + block.key[1])
             self.rdd = self.cache(keyed.partitionBy(busy, int).values())
+
+
+def task_count(size: int, least: int, most: int, slots: int) -> int:
+    """Whole waves of tasks, on as many slots as can each have the `least` that repays one."""
+    busy = min(slots, math.ceil(size / least))
+    return busy * math.ceil(size / busy / most)
 
 
 _Survey = tuple[int, int, Moments, Moments, Array | None]
@@ -195,7 +200,7 @@ def _merge_surveys(one: _Survey, other: _Survey) -> _Survey:
     if one[4] is not None and other[4] is not None:
         short, by_class = sorted((one[4], other[4]), key=len)
         by_class = by_class + np.pad(short, (0, len(by_class) - len(short)))
-    count, size, features, labels = _add(one[:4], other[:4])
+    count, size, features, labels = added(one[:4], other[:4])
     return count, size, features, labels, by_class
 
 
@@ -247,5 +252,6 @@ def _joined(merge: Callable[[T, T], T], one: list[T], other: list[T]) -> list[T]
     return [merge(one[0], other[0])] if one and other else one or other
 
 
-def _add(one: Any, other: Any) -> Any:
-    return tuple(map(_add, one, other)) if isinstance(one, tuple) else operator.add(one, other)
+def added(one: Any, other: Any) -> Any:
+    """Tuples are added field by field."""
+    return tuple(map(added, one, other)) if isinstance(one, tuple) else operator.add(one, other)

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from typing import Any, TypeVar
 
 from rayrdd.core.rdd import RDD
-from rayrdd.ml.blocks import Block, Examples, _add, total
+from rayrdd.ml.blocks import Block, Examples, added, total
 
 T = TypeVar("T")
 
@@ -31,4 +31,4 @@ def iterate(
 
 def total_of(held: list[Block], measure: Callable[[Block], Any]) -> Any:
     """A pass over blocks that are at hand."""
-    return reduce(_add, map(measure, held))
+    return reduce(added, map(measure, held))

@@ -4,7 +4,6 @@ Its task reads a partition's cached ratings and the partners' factors that those
 sends each new factor only to the partitions that will need it. Nothing passes through the driver.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -16,7 +15,7 @@ import numpy as np
 from rayrdd.core.rdd import RDD
 from rayrdd.core.storagelevel import StorageLevel
 from rayrdd.engine.lineage import Opener
-from rayrdd.ml.blocks import total
+from rayrdd.ml.blocks import task_count, total
 from rayrdd.ml.linalg.values import Array
 from rayrdd.ml.recommendation.factors import random_factors, stored_frame
 from rayrdd.ml.recommendation.layout import Members, laid_out
@@ -51,7 +50,8 @@ def factorize(
             cached.callback(rdd.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
             return rdd
 
-        parts = _parts(total(cache(ratings), _length), ratings.context.defaultParallelism)
+        count, slots = total(cache(ratings), _length), ratings.context.defaultParallelism
+        parts = task_count(count, _LEAST_TASK_RATINGS, _MOST_TASK_RATINGS, slots)
         sides = [cache(_side(ratings, own, parts, solver.rank)) for own in range(2)]
         seeds = Stream(LONGS, seed % 2**64).between(0, 2).tolist()
         users, items = map(partial(_started, solver.rank), sides, blocks, seeds)
@@ -65,11 +65,6 @@ def factorize(
             stored_frame(session, solved.map(_as_columns), count)
             for solved, count in zip((users, items), blocks)
         ]
-
-
-def _parts(ratings: int, slots: int) -> int:
-    busy = min(slots, math.ceil(ratings / _LEAST_TASK_RATINGS))
-    return busy * math.ceil(ratings / busy / _MOST_TASK_RATINGS)
 
 
 def _side(ratings: RDD[Arrays], own: int, parts: int, rank: int) -> RDD[Any]:
