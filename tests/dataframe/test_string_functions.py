@@ -1,5 +1,6 @@
 """String functions at their edges. Expected values and error conditions are real Spark's."""
 
+import re
 import sys
 from decimal import Decimal
 
@@ -204,3 +205,11 @@ def test_aes_without_its_package_gives_the_install_command(monkeypatch: pytest.M
     monkeypatch.setitem(sys.modules, "cryptography", None)
     with pytest.raises(PySparkImportError, match=r"pip install 'rayrdd\[crypto\]'"):
         apply("aes_encrypt", TEXT, constant(KEY))
+
+
+@pytest.mark.parametrize("pattern", [r"\s", r"\s+", " +"])
+def test_text_is_split_at_blanks_of_every_kind(spark, pattern):
+    texts = ["", " ", "a b c", " a b ", "a  b", "a\tb c", "a \x0b\nb", "a\xa0b\x1fc d"]
+    df = spark.createDataFrame([(one,) for one in texts], ["text"])
+    found = dict(df.select("text", F.split("text", pattern)).collect())
+    assert found == {one: re.split(pattern, one, flags=re.ASCII) for one in texts}

@@ -29,6 +29,8 @@ from rayrdd_dataframe.logic import placeholders
 
 _WHOLE_MATCH, _NO_LIMIT = Literal(0, INT), Literal(-1, INT)
 _RE2_GROUPS = range(10)
+#: For the usual patterns of the gaps between words, whatever else than one space they match.
+_BLANKS_BUT_LONE_SPACES = {r"\s": r"[\t-\r]", r"\s+": r"[\t-\r]|  ", " +": "  "}
 _PLAIN_TEXT = re.compile(r"(?:[^\\\[(){.*+?^$|]|\\[^a-zA-Z0-9])+")
 
 
@@ -249,4 +251,8 @@ def _split(text: Expr, pattern: Expr, limit: Expr = _NO_LIMIT) -> Expr:
     # DuckDB searches each remainder as a text of its own, which moves the anchors.
     if not regex or regex.has_anchors or most > 0:
         return exact
-    return _in_re2(exact, regex, "regexp_split_to_array({0}, {1})")
+    template = "regexp_split_to_array({0}, {1})"
+    if unusual := _BLANKS_BUT_LONE_SPACES.get(written):
+        # Looking for those once costs a fraction of a search for each word.
+        template = f"if(regexp_matches({{0}}, '{unusual}'), {template}, string_split({{0}}, ' '))"
+    return _in_re2(exact, regex, template)

@@ -81,10 +81,12 @@ class StopWordsRemover(Transformer, HasColumnPairs, Storable):
 def _without(
     stop_words: pa.Array, language: str | None, names: tuple[str, ...], *arrays: pa.Array
 ) -> list[pa.Array]:
-    return [
-        terms.where(pc.invert(pc.is_in(_folded(terms.values, language), stop_words))).column()
-        for terms in map(Terms.of, arrays, names)
-    ]
+    kept = []
+    for terms in map(Terms.of, arrays, names):
+        encoded = terms.values.dictionary_encode(null_encoding="encode")
+        is_stop = pc.is_in(_folded(encoded.dictionary, language), stop_words)
+        kept.append(terms.where(pc.invert(is_stop).take(encoded.indices)).column())
+    return kept
 
 
 def _folded(terms: pa.Array, language: str | None) -> pa.Array:
