@@ -379,6 +379,8 @@ def test_a_stream_with_its_checkpoint_and_files_elsewhere(spark, root, monkeypat
         query = writer.start(f"{root}/out")
         query.processAllAvailable()
         if last == 3:
+            # By default the same query would take the place of its earlier run.
+            spark.conf.set("spark.sql.streaming.stopActiveRunOnRestart", "false")
             with pytest.raises(AnalysisException, match="held by a running query"):
                 writer.start(f"{root}/out")
         query.stop()

@@ -10,17 +10,14 @@ from rayrdd.ml import Estimator, Pipeline
 from rayrdd.ml import feature as f
 from rayrdd.ml.functions import array_to_vector
 from rayrdd.ml.linalg import Vectors
-from rayrdd.sql import SparkSession
 from rayrdd.sql import functions as F
 
 _WIDE = 1 << 18
 
 
 @pytest.fixture(scope="module")
-def spark():
-    session = SparkSession.builder.master("local[2]").getOrCreate()
-    yield session
-    session.stop()
+def spark(lasting_spark):
+    return lasting_spark
 
 
 @pytest.fixture(scope="module")

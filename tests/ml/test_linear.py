@@ -17,15 +17,12 @@ from rayrdd.errors import (
 from rayrdd.ml.classification import LinearSVC, LogisticRegression, OneVsRest
 from rayrdd.ml.linalg import DenseMatrix, DenseVector, SparseVector
 from rayrdd.ml.regression import GeneralizedLinearRegression, IsotonicRegression, LinearRegression
-from rayrdd.sql import SparkSession
 from rayrdd.sql import functions as F
 
 
 @pytest.fixture(scope="module")
-def spark():
-    session = SparkSession.builder.master("local[2]").getOrCreate()
-    yield session
-    session.stop()
+def spark(lasting_spark):
+    return lasting_spark
 
 
 @pytest.fixture(scope="module")

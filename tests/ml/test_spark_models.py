@@ -3,14 +3,11 @@
 import pytest
 
 from model_cases import FAMILIES, Engine, answers_of, cases_of, plain
-from rayrdd.sql import SparkSession
 
 
 @pytest.fixture(scope="module")
-def spark():
-    session = SparkSession.builder.master("local[2]").getOrCreate()
-    yield session
-    session.stop()
+def spark(lasting_spark):
+    return lasting_spark
 
 
 @pytest.mark.parametrize(
