@@ -92,8 +92,9 @@ class Program:
             driver = psutil.Process(self.process.pid)
             for process in [driver, *(driver.children(recursive=True) if whole_tree else ())]:
                 with contextlib.suppress(psutil.Error):
-                    info = process.memory_full_info()
-                    total += getattr(info, "pss", info.rss) if whole_tree else info.rss
+                    # The full figures take long enough to slow the process that they are read from.
+                    info = process.memory_full_info() if whole_tree else process.memory_info()
+                    total += getattr(info, "pss", info.rss)
         return total // MEGABYTE
 
 

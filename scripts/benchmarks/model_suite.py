@@ -1,16 +1,21 @@
 """Fitting models, beside PySpark."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from harness import Program, print_table, pyspark_command, rayrdd_command
 
-_JOBS = ["logistic", "kmeans", "forest", "als", "linear", "boosted", "pipeline"]
+_JOBS = ["logistic", "kmeans", "forest", "als", "linear", "boosted", "pipeline", "text"]
 _ROWS, _FEATURES, _FILES, _SMALL_ROWS = 1_000_000, 100, 4, 1000
+_WORDS, _VOCABULARY = 20, 50_000
 _LOSS_SLACK = 1.02
 _HEADER = [
     *("job", "PySpark s", "rayrdd s", "times", "PySpark loss", "rayrdd loss"),
+    *("predict: PySpark s", "rayrdd s", "times"),
     *(
         "small: PySpark s",
         "rayrdd s",
@@ -23,13 +28,13 @@ _HEADER = [
 
 
 def _write(folder, rows, seed):
-    """Correlated features in overlapping clusters, noisy labels, and ratings of low rank."""
+    """Correlated features in overlapping clusters, noisy labels, ratings of low rank, and texts."""
     fixed, count = np.random.default_rng(seed), rows // _FILES
     mixing = np.eye(_FEATURES) + fixed.normal(0, 0.05, (_FEATURES, _FEATURES))
     centres, slopes = fixed.normal(0, 0.4, (25, _FEATURES)), fixed.normal(0, 1, _FEATURES)
     slopes *= 0.8 ** np.arange(_FEATURES) + 0.05
     users, items = (fixed.normal(0, 0.6, (rows // each + 10, 5)) for each in (50, 200))
-    for name in ("rows", "ratings"):
+    for name in ("rows", "ratings", "texts"):
         (folder / name).mkdir(parents=True)
     for part in range(_FILES):
         draw = np.random.default_rng([seed, part])
@@ -43,24 +48,33 @@ def _write(folder, rows, seed):
         rating = 3 + (users[user] * items[item]).sum(1) + draw.normal(0, 0.3, count)
         ratings = pa.table({"user": user, "item": item, "rating": rating})
         pq.write_table(ratings, folder / f"ratings/{part}.parquet")
+        words = (draw.zipf(1.2, count) + (amount > 0) * draw.integers(3) for _ in range(_WORDS))
+        spelled = (pa.array(one % _VOCABULARY).cast(pa.string()) for one in words)
+        texts = {"text": pc.binary_join_element_wise(*spelled, " w"), "label": table["label"]}
+        pq.write_table(pa.table(texts), folder / f"texts/{part}.parquet")
 
 
-def _fitted(program, job, size):
-    """The seconds, the loss, and the peak of the driver's memory."""
+def _fitted(program, job, size, repeats=1):
+    """The fit's seconds, the loss, the driver's peak memory, and the seconds to predict."""
     program.ask(f"load {job} {size}")
-    fit, memory = program.ask_watching_memory(f"fit {job} {size}", whole_tree=False, every=0.25)
-    return fit["seconds"], program.ask(f"loss {job} {size}")["answer"], memory
+    watched = partial(program.ask_watching_memory, whole_tree=False, every=0.25)
+    fits, peaks = zip(*(watched(f"fit {job} {size}") for _ in range(repeats)))
+    predictions = [program.ask(f"predict {job} {size}") for _ in range(repeats)]
+    fit, predict = (min(one["seconds"] for one in runs) for runs in (fits, predictions))
+    return fit, program.ask(f"loss {job} {size}")["answer"], max(peaks), predict
 
 
 def _measured(command, options, folder, jobs, sizes):
     with Program([*command, options.master, folder]) as program:
         for job in jobs:
             _fitted(program, job, "small")
-        return {size: [_fitted(program, job, size) for job in jobs] for size in sizes}
+        return {
+            size: [_fitted(program, job, size, options.repeats) for job in jobs] for size in sizes
+        }
 
 
 def run(options, folder):
-    """one fit of each model to a million cached rows of 100 features, or a million ratings"""
+    """fitting and applying models, on a million cached rows of 100 features, ratings or texts"""
     rows = int(_ROWS * options.scale)
     sizes = {"small": _SMALL_ROWS, "tenth": rows // 10, "full": rows}
     for size, count in sizes.items():
@@ -74,9 +88,16 @@ def run(options, folder):
 
 
 def _row(job, their_small, theirs, small, tenth, ours):
-    def times(other, own):
-        return f"{other[0]:.2f}", f"{own[0]:.2f}", f"{other[0] / own[0]:.1f}"
+    def times(other, own, at=0):
+        return f"{other[at]:.2f}", f"{own[at]:.2f}", f"{other[at] / own[at]:.1f}"
 
     losses = f"{theirs[1]:.6g}", f"{ours[1]:.6g}"
     growth = f"{tenth[0]:.2f}", tenth[2], ours[2]
-    return [job, *times(theirs, ours), *losses, *times(their_small, small), *growth]
+    return [
+        job,
+        *times(theirs, ours),
+        *losses,
+        *times(theirs, ours, 3),
+        *times(their_small, small),
+        *growth,
+    ]
