@@ -27,6 +27,11 @@ GROUPS: dict[str, list[tuple[str, str, str | None]]] = {
         ("udf of text", "UDFs", "udf of text"),
         ("applyInPandas", "UDFs", "applyInPandas"),
     ],
+    "Models": [
+        ("Logistic regression", "Models", "Logistic regression"),
+        ("KMeans", "Models", "KMeans"),
+        ("Random forest", "Models", "Random forest"),
+    ],
     "Files": [
         ("Read CSV", "Files", "Read CSV with a schema"),
         ("Read JSON", "Files", "Read JSON with a schema"),
